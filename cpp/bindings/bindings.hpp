@@ -18,6 +18,7 @@ using NoGil = py::call_guard<py::gil_scoped_release>;
 inline py::arg borrowed(const char* name) { return py::arg(name).noconvert(); }
 
 void bind_features(py::module_& module);
+void bind_linalg(py::module_& module);
 void bind_sampling(py::module_& module);
 void bind_scores(py::module_& module);
 

@@ -2,14 +2,20 @@
 #include "features/fourier.hpp"
 #include "features/polynomial.hpp"
 #include "features/stored.hpp"
+#include "linalg/moments.hpp"
 #include "linalg/passes.hpp"
-#include "linalg/symmetric.hpp"
 
 namespace dppcoreset {
 namespace {
 
-Stored stored_from(const py::tuple& arrays, std::optional<Vector> shift,
-                   std::optional<Vector> scale) {
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+
+Eigen::Map<const Vector> view(const std::optional<Doubles>& values) {
+  return {values ? values->data() : nullptr, values ? values->size() : 0};
+}
+
+Stored stored_from(const py::tuple& arrays, const std::optional<Doubles>& shift,
+                   const std::optional<Doubles>& scale, std::optional<double> constant) {
   std::vector<Part> parts;
   Index rows = 0;
   for (const py::handle item : arrays) {
@@ -26,7 +32,7 @@ Stored stored_from(const py::tuple& arrays, std::optional<Vector> shift,
                      array.strides(0), flat ? 0 : array.strides(1), array.dtype().kind(),
                      array.itemsize()});
   }
-  return Stored(rows, parts, shift.value_or(Vector()), scale.value_or(Vector()));
+  return Stored(rows, parts, view(shift), view(scale), constant);
 }
 
 template <class T>
@@ -64,13 +70,13 @@ void bind_features(py::module_& module) {
       .def("gram", &gram, "whole"_a, "norms"_a, NoGil())
       .def("row_norms", &row_norms, "coefficients"_a, "out"_a, NoGil())
       .def("column_moments", &column_moments, "weights"_a, NoGil())
+      .def("moments", &moments, "weights"_a, NoGil())
+      .def("power_sum", &power_sum, "power"_a, "weights"_a, NoGil())
       .def("scan", &Features::scan, NoGil());
-
-  module.def("symmetric_eigen", &symmetric_eigen, "matrix"_a, "vectors"_a, NoGil());
 
   py::class_<Stored, Features>(module, "Stored")
       .def(py::init(&stored_from), "parts"_a, "shift"_a = py::none(), "scale"_a = py::none(),
-           Keep2());
+           "constant"_a = py::none(), Keep2());
   py::class_<Subset, Features>(module, "Subset")
       .def(py::init<const Features&, const In<Indices>&>(), "source"_a, borrowed("positions"),
            Keep2(), Keep3());

@@ -19,6 +19,8 @@ void bind_scores(py::module_& module) {
       .def(py::init<const Features&, const In<RowMatrix>&, const In<TrialCosts::Trials>&, int>(),
            "source"_a, "pool"_a, "trials"_a, "power"_a, py::keep_alive<1, 2>());
 
+  module.def("regression_cost", &regression_cost, "rows"_a, "weights"_a, "theta"_a, NoGil());
+  module.def("subspace_cost", &subspace_cost, "rows"_a, "weights"_a, "spanning"_a, NoGil());
   py::class_<Products, Features>(module, "Products")
       .def(py::init<const Features&, Indices, Indices>(), "source"_a, "left"_a, "right"_a,
            py::keep_alive<1, 2>());

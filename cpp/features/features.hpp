@@ -19,6 +19,9 @@ class Features {
   // Writes cols() lanes to `out`, and may use scratch_lanes() lanes of `scratch`.
   virtual void fill(const Selection& rows, Lane* out, Lane* scratch) const = 0;
 
+  // The rows times a vector. This may use cols() + scratch_lanes() lanes of `scratch`.
+  virtual Lane dot(const Selection& rows, const double* direction, Lane* scratch) const;
+
   // Reads every row, so that one which is not finite is reported.
   virtual void scan() const;
 
@@ -72,6 +75,17 @@ void for_each_block(const Features& features, double extra_work, Body&& body) {
     Reader read(features);
     chunk.for_blocks([&](const Selection& rows) { body(rows, read(rows)); });
   });
+}
+
+inline Lane dot(const Lane* block, const double* direction, Index cols) {
+  Lane sum = Lane::Zero();
+  for (Index j = 0; j < cols; ++j) sum += direction[j] * block[j];
+  return sum;
+}
+
+inline Lane Features::dot(const Selection& rows, const double* direction, Lane* scratch) const {
+  fill(rows, scratch, scratch + cols());
+  return dppcoreset::dot(scratch, direction, cols());
 }
 
 inline void Features::scan() const {

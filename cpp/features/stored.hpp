@@ -2,7 +2,10 @@
 // Every read checks that the values are finite, so no pass is spent on that alone.
 #pragma once
 
+#include <optional>
+
 #include "features/features.hpp"
+#include "features/loaders.hpp"
 
 namespace dppcoreset {
 
@@ -12,27 +15,23 @@ struct NotFinite : std::exception {
   double value;
 };
 
-// One strided array. `kind` and `item_bytes` are NumPy's.
-struct Part {
-  const char* data;
-  Index cols, row_bytes, col_bytes;
-  char kind;
-  Index item_bytes;
-};
-
-// Entry (i, j) is (x_ij − shift_j) · scale_j. Empty vectors leave the values as they are.
+// Entry (i, j) is (x_ij − shift_j) · scale_j. Empty vectors leave the values as they are. A
+// `constant` makes one more column, before the others.
 class Stored final : public Features {
  public:
-  Stored(Index rows, const std::vector<Part>& parts, Vector shift, Vector scale);
+  Stored(Index rows, const std::vector<Part>& parts, const In<Vector>& shift,
+         const In<Vector>& scale, std::optional<double> constant = {});
   void fill(const Selection& rows, Lane* out, Lane* scratch) const override;
+  Lane dot(const Selection& rows, const double* direction, Lane* scratch) const override;
   void scan() const override;
 
  private:
-  using Loader = void (*)(const Part&, const Selection&, Lane*);
+  void throw_if_not_finite(const Selection& rows) const;
 
   std::vector<Part> parts_;
-  std::vector<Loader> loaders_;
-  Vector half_shift_, twice_scale_;
+  std::optional<double> constant_;
+  bool framed_;
+  Vector frame_;  // the shifts and then the scales, in the form that Frame takes
 };
 
 }  // namespace dppcoreset

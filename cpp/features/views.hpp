@@ -1,6 +1,8 @@
 // Features made from others by choosing rows, scaling, joining, or multiplying by a matrix.
 #pragma once
 
+#include <optional>
+
 #include "features/features.hpp"
 #include "runtime/simd.hpp"
 
@@ -19,7 +21,9 @@ class Subset final : public Features {
   void fill(const Selection& rows, Lane* out, Lane* scratch) const override {
     Index list[kBlockRows];
     for (Index i = 0; i < rows.count; ++i) list[i] = positions_[rows[i]];
-    source_.fill({0, rows.count, list}, out, scratch);
+    bool run = true;  // which is read faster than a list
+    for (Index i = 1; i < rows.count; ++i) run &= list[i] == list[0] + i;
+    source_.fill({run ? list[0] : 0, rows.count, run ? nullptr : list}, out, scratch);
   }
 
  private:
@@ -109,16 +113,23 @@ class Multiplier {
 class Transformed final : public Derived {
  public:
   Transformed(const Features& source, const In<Matrix>& matrix)
-      : Derived(source, matrix.cols(), static_cast<double>(matrix.size())), multiplier_(matrix) {
+      : Derived(source, matrix.cols(), static_cast<double>(matrix.size())) {
     require(matrix.rows() == source.cols(), "the matrix must have one row per feature");
+    if (cols() == 1) {
+      only_column_ = matrix;
+    } else {
+      multiplier_.emplace(matrix);
+    }
   }
 
   void fill(const Selection& rows, Lane* out, Lane* scratch) const override {
-    multiplier_.apply(read_source(rows, scratch), out);
+    if (multiplier_) return multiplier_->apply(read_source(rows, scratch), out);
+    out[0] = source_.dot(rows, only_column_.data(), scratch);
   }
 
  private:
-  Multiplier multiplier_;
+  std::optional<Multiplier> multiplier_;
+  Vector only_column_;
 };
 
 }  // namespace dppcoreset

@@ -1,7 +1,5 @@
 #include "linalg/passes.hpp"
 
-#include <limits>
-
 #include "runtime/simd.hpp"
 
 namespace dppcoreset {
@@ -14,10 +12,10 @@ template <class T>
 EIGEN_ALWAYS_INLINE void write_rows(const Lane* block, Index cols, T* out, Index stride) {
   Index j = 0;
   for (; j + kSquare <= cols; j += kSquare) {
-    const char* lanes[kSquare];
-    for (int q = 0; q < kSquare; ++q) lanes[q] = reinterpret_cast<const char*>(block + j + q);
     for (Index i = 0; i < kBlockRows; i += kSquare) {
-      transpose<double>(lanes, i * Index{sizeof(double)}, out + i * stride + j, stride);
+      PacketBlock<Square, kSquare> square;
+      for (int q = 0; q < kSquare; ++q) square.packet[q] = ploadu<Square>(&block[j + q][i]);
+      store_transposed(square, out + i * stride + j, stride);
     }
   }
   for (; j < cols; ++j) {
@@ -124,50 +122,5 @@ void materialise(const Features& features, T* out) {
 }
 template void materialise(const Features&, float*);
 template void materialise(const Features&, double*);
-
-Matrix column_moments(const Features& features, const In<Vector>& weights) {
-  require_weights(weights, features.rows());
-  const Index p = features.cols();
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  const Eigen::Vector4d empty(kInfinity, -kInfinity, 0, 0);
-  Matrix total = empty.replicate(1, p);
-
-  // Folding each lane to four values keeps the accumulators of wide tables in cache.
-  using Four = Eigen::Array4d;
-  struct Moments {
-    Four least, greatest, sum, squares;
-  };
-  const Moments none{Four::Constant(kInfinity), Four::Constant(-kInfinity), Four::Zero(),
-                     Four::Zero()};
-  Chunks(features.rows(), features.row_work(), 4e6)
-      .reduce(
-          [&](const Chunk& chunk) {
-            Reader read(features);
-            std::vector<Moments> columns(p, none);
-            chunk.for_blocks([&](const Selection& rows) {
-              const Lane* block = read(rows);
-              const Lane w = weights_of(weights, rows);
-              for (Index j = 0; j < p; ++j) {
-                Moments c = columns[j];
-                for (Index i = 0; i < kBlockRows; i += 4) {
-                  const Four x = block[j].segment<4>(i), weighted = x * w.segment<4>(i);
-                  c = {c.least.min(x), c.greatest.max(x), c.sum + weighted,
-                       c.squares + weighted * x};
-                }
-                columns[j] = c;
-              }
-            });
-            return columns;
-          },
-          [&](const std::vector<Moments>& columns) {
-            for (Index j = 0; j < p; ++j) {
-              total(0, j) = std::min(total(0, j), columns[j].least.minCoeff());
-              total(1, j) = std::max(total(1, j), columns[j].greatest.maxCoeff());
-              total(2, j) += columns[j].sum.sum();
-              total(3, j) += columns[j].squares.sum();
-            }
-          });
-  return total;
-}
 
 }  // namespace dppcoreset

@@ -16,7 +16,4 @@ void row_norms(const Features& features, const In<Vector>& coefficients, Out<Vec
 template <class T>
 void materialise(const Features& features, T* out);
 
-// Per column: least, greatest, Σ w φ and Σ w φ², as the four rows of a matrix.
-Matrix column_moments(const Features& features, const In<Vector>& weights);
-
 }  // namespace dppcoreset

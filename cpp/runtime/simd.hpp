@@ -88,10 +88,9 @@ class Panels {
   explicit Panels(const M& matrix)
       : depth_(matrix.rows()), values_(matrix.rows() * round_up(matrix.cols(), Width)) {
     for (Index j = 0; j < round_up(matrix.cols(), Width); ++j) {
-      for (Index k = 0; k < depth_; ++k) {
-        values_[(j / Width * depth_ + k) * Width + j % Width] =
-            matrix(k, std::min(j, matrix.cols() - 1));
-      }
+      double* column = values_.data() + j / Width * Width * depth_ + j % Width;
+      const Index from = std::min(j, matrix.cols() - 1);
+      for (Index k = 0; k < depth_; ++k) column[k * Width] = matrix(k, from);
     }
   }
   // `column` is a multiple of Width.
@@ -125,27 +124,28 @@ EIGEN_ALWAYS_INLINE void widen(const char* from, double* EIGEN_RESTRICT to) {
 using Square = find_best_packet<double, 4>::type;
 constexpr int kSquare = unpacket_traits<Square>::size;
 
-// Transposes and converts kSquare × kSquare values, found `offset` bytes into each line.
-template <class From, class To>
-EIGEN_ALWAYS_INLINE void transpose(const char* const* lines, Index offset, To* to,
-                                   Index to_stride) {
-  PacketBlock<Square, kSquare> square;
-  DPPCORESET_UNROLL
-  for (int i = 0; i < kSquare; ++i) {
-    if constexpr (std::is_same_v<From, double>) {
-      square.packet[i] = ploadu<Square>(reinterpret_cast<const double*>(lines[i] + offset));
-    } else {
-      double wide[kSquare];
-      widen<From, kSquare>(lines[i] + offset, wide);
-      square.packet[i] = ploadu<Square>(wide);
-    }
+// kSquare adjacent values of any type.
+template <class From>
+EIGEN_ALWAYS_INLINE Square load_square(const char* from) {
+  if constexpr (std::is_same_v<From, double>) {
+    return ploadu<Square>(reinterpret_cast<const double*>(from));
+  } else {
+    double wide[kSquare];
+    widen<From, kSquare>(from, wide);
+    return ploadu<Square>(wide);
   }
+}
+
+// Writes the columns of a square as lines that start `stride` items apart.
+template <class To>
+EIGEN_ALWAYS_INLINE void store_transposed(PacketBlock<Square, kSquare>& square, To* to,
+                                          Index stride) {
   ptranspose(square);
   DPPCORESET_UNROLL
   for (int i = 0; i < kSquare; ++i) {
     double wide[kSquare];
     pstoreu(wide, square.packet[i]);
-    for (int j = 0; j < kSquare; ++j) to[i * to_stride + j] = static_cast<To>(wide[j]);
+    for (int j = 0; j < kSquare; ++j) to[i * stride + j] = static_cast<To>(wide[j]);
   }
 }
 

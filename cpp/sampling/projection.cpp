@@ -4,49 +4,19 @@
 #include <unordered_set>
 
 #include "features/views.hpp"
+#include "linalg/span.hpp"
 
 namespace dppcoreset {
 namespace {
 
 using BlockMatrix = Eigen::Map<Eigen::Matrix<double, kBlockRows, Eigen::Dynamic>>;
 
-// An orthonormal basis of the drawn rows, grown by Gram-Schmidt.
-class Span {
- public:
-  explicit Span(Index m) : basis_(m, m) {}
-
-  auto vectors() const { return basis_.leftCols(size_); }
-
-  const Vector& add(const Vector& row) {
-    newest_ = row;
-    // Once is not enough when the row is nearly in the span.
-    for (int sweep = 0; sweep < 2; ++sweep) {
-      const Vector overlap = vectors().transpose() * newest_;
-      newest_.noalias() -= vectors() * overlap;
-    }
-    newest_.normalize();
-    basis_.col(size_++) = newest_;
-    return newest_;
-  }
-
- private:
-  Matrix basis_;
-  Vector newest_;
-  Index size_ = 0;
-};
-
-Lane dot(const Lane* block, const In<Vector>& direction) {
-  Lane sum = Lane::Zero();
-  for (Index j = 0; j < direction.size(); ++j) sum += direction[j] * block[j];
-  return sum;
-}
-
 // residuals_i −= (φ_i · direction)²
 void deflate(const Features& features, const Vector& direction, Vector& residuals) {
-  for_each_block(features, 0, [&](const Selection& rows, const Lane* block) {
-    const Lane before = weights_of(residuals, rows);
-    store((before - dot(block, direction).square()).max(0), rows, residuals.data());
-  });
+  for_each_block(
+      Transformed(features, direction), 0, [&](const Selection& rows, const Lane* along) {
+        store((weights_of(residuals, rows) - along->square()).max(0), rows, residuals.data());
+      });
 }
 
 // A row, which is accepted if its residual is above the threshold.
@@ -90,7 +60,7 @@ Indices sample_projection(const Features& features, const In<Matrix>& transform,
   require(bounds.size() == n && m <= n && bounds.total() > 0, "the bounds do not fit");
   const Transformed basis(features, transform);
   Reader read(basis);
-  Span span(m);
+  Span span(m, m);
   std::unordered_set<Index> drawn;
   Random keys(key);
 
@@ -123,13 +93,14 @@ Indices sample_projection(const Features& features, const In<Matrix>& transform,
       Lane residual = squared_norms(block, m);
       // Residuals only fall, so a block is done as soon as none is above its threshold.
       for (Index s = 0; s < t && (residual > thresholds).any(); ++s) {
-        residual -= dot(block, span.vectors().col(s)).square();
+        residual -= dot(block, span.vectors().col(s).data(), m).square();
       }
       for (Index i = 0; i < next.count && t < m; ++i) {
         if (!(residual[i] > thresholds[i]) || !drawn.insert(rows[i]).second) continue;
         sample[t++] = rows[i], idle = 0;
-        const Vector& direction = span.add(BlockMatrix(block->data(), kBlockRows, m).row(i));
-        residual -= dot(block, direction).square();
+        span.add(BlockMatrix(block->data(), kBlockRows, m).row(i), -1);
+        const auto direction = span.vectors().col(t - 1);
+        residual -= dot(block, direction.data(), m).square();
         if (chain && t < m) {
           deflate(features, transform * direction, residuals);
           residuals[rows[i]] = 0;

@@ -12,7 +12,7 @@ namespace dppcoreset {
 
 // Numbers the distinct byte strings among `codes.size()` items in order of appearance, and returns
 // the first row of each. Returns nothing once there are more than `limit`.
-inline std::optional<std::vector<Index>> encode(const char* data, Index stride, Index width,
+inline std::optional<Indices> encode(const char* data, Index stride, Index width,
                                                 Index limit, Out<Labels> codes) {
   std::vector<Index> firsts;
   std::unordered_map<std::string_view, std::int32_t> known;
@@ -21,15 +21,21 @@ inline std::optional<std::vector<Index>> encode(const char* data, Index stride, 
     std::uint64_t word = 0;
     std::int32_t code = -1;
   };
-  std::vector<Slot> recent(1024);
   const Index n = codes.size();
+  const int bits = n < 4096 ? 6 : 14;
+  std::vector<Slot> recent(1 << bits);
   for (Index i = 0; i < n; ++i) {
     if (i % 65536 == 65535) checkpoint(static_cast<double>(i) / static_cast<double>(n));
     const char* item = data + i * stride;
     std::uint64_t word = 0;
-    if (width == 8) std::memcpy(&word, item, 8);
-    for (Index b = 0; width < 8 && b < width; ++b) word = word << 8 | std::uint8_t(item[b]);
-    Slot& slot = recent[word * 0x9e3779b97f4a7c15 >> 54];
+    if (width == 8) {
+      std::memcpy(&word, item, 8);
+    } else if (width == 1) {
+      word = std::uint8_t(*item);
+    } else {
+      for (Index b = 0; width < 8 && b < width; ++b) word = word << 8 | std::uint8_t(item[b]);
+    }
+    Slot& slot = recent[word * 0x9e3779b97f4a7c15 >> (64 - bits)];
     if (width > 8 || slot.code < 0 || slot.word != word) {
       const auto [entry, added] = known.try_emplace(std::string_view(item, width),
                                                     static_cast<std::int32_t>(firsts.size()));
@@ -39,7 +45,7 @@ inline std::optional<std::vector<Index>> encode(const char* data, Index stride, 
     }
     codes[i] = slot.code;
   }
-  return firsts;
+  return Eigen::Map<const Indices>(firsts.data(), static_cast<Index>(firsts.size()));
 }
 
 // Writes the rows ordered by code, stably, and returns where each code's rows end.

@@ -1,11 +1,14 @@
-// Products of pairs of columns: the coordinates in which a quadratic loss is linear.
+// Per-row quantities of the quadratic losses.
 #pragma once
 
-#include "features/features.hpp"
+#include "features/views.hpp"
+#include "linalg/moments.hpp"
+#include "linalg/span.hpp"
 
 namespace dppcoreset {
 
-// Column j is source column left_j times source column right_j.
+// Column j is source column left_j times source column right_j. A quadratic loss is linear in
+// these.
 class Products final : public Derived {
  public:
   Products(const Features& source, Indices left, Indices right)
@@ -25,5 +28,47 @@ class Products final : public Derived {
  private:
   Indices left_, right_;
 };
+
+// What is left of each row outside the span of orthonormal columns.
+class Outside final : public Features {
+ public:
+  Outside(const Features& source, const Matrix& basis)
+      : Features(source.rows(), source.cols(),
+                 std::max(source.scratch_lanes(), basis.rows() + basis.cols()),
+                 source.row_work() + 2 * static_cast<double>(basis.size())),
+        source_(source),
+        forward_(basis),
+        backward_(basis.transpose()) {}
+
+  void fill(const Selection& rows, Lane* out, Lane* scratch) const override {
+    source_.fill(rows, out, scratch);
+    forward_.apply(out, scratch + cols());
+    backward_.apply(scratch + cols(), scratch);
+    for (Index j = 0; j < cols(); ++j) out[j] -= scratch[j];
+  }
+
+ private:
+  const Features& source_;
+  Multiplier forward_, backward_;
+};
+
+// The weighted sum of the rows' squared distances from the span of the rows of `spanning`.
+inline double subspace_cost(const Features& rows, const In<Vector>& weights,
+                            const In<RowMatrix>& spanning) {
+  require(spanning.cols() == rows.cols(), "the subspace must have the columns of the rows");
+  const Matrix basis = span_of_rows(spanning);
+  if (basis.cols() == rows.cols()) return rows.scan(), 0;
+  if (basis.cols() == 0) return power_sum(rows, 2, weights);
+  return power_sum(Outside(rows, basis), 2, weights);
+}
+
+// Σ w |y − θᵀx|², for rows that hold x and then y.
+inline double regression_cost(const Features& rows, const In<Vector>& weights,
+                              const In<RowMatrix>& theta) {
+  const Index targets = theta.cols();
+  Matrix residuals(theta.rows() + targets, targets);
+  residuals << theta, -Matrix::Identity(targets, targets);
+  return power_sum(Transformed(rows, residuals), 2, weights);
+}
 
 }  // namespace dppcoreset

@@ -1,11 +1,11 @@
 """The rows that losses and methods work on: numeric, read in place, all of positive weight."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from . import _core
+from ._core import reciprocal
 from ._groups import Groups, group_by
 from ._runtime import missing_value_error, new_key
 from ._table import Table, real_array
@@ -34,15 +34,9 @@ class Pilot(NamedTuple):
     weights: Floats
 
 
-def reciprocal(sizes: Floats | float) -> Floats:
-    """A power of two near 1/size, so that scaling by it is exact; 1 for a size of 0."""
-    exponents = np.frexp(np.minimum(sizes, 1e308))[1]
-    return np.asarray(np.ldexp(1.0, np.minimum(np.maximum(-exponents, -1020), 1020)))
-
-
 def finite_array(values: Array, name: str) -> Array:
     finite = np.isfinite(values)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:  # far quicker than all() on small arrays
         place = np.unravel_index(np.argmin(finite), values.shape)
         raise missing_value_error(name, int(place[0]), float(values[place]))
     return values
@@ -53,15 +47,19 @@ class Targets:
 
     def __init__(self, table: Table) -> None:
         self.table = table
+        self._values: Array | None = None
+        self._parts: tuple[Array, ...] = ()
         self._classes: Groups | None = None
 
-    @cached_property
+    @property
     def values(self) -> Array:
-        return self.table.values()
+        if self._values is None:
+            self._values = self.table.values()
+        return self._values
 
-    @cached_property
     def parts(self) -> tuple[Array, ...]:
-        return (finite_array(real_array(self.values, "y"), "y"),)
+        self._parts = self._parts or (finite_array(real_array(self.values, "y"), "y"),)
+        return self._parts
 
     def classes(self, limit: int) -> Groups | None:
         self._classes = self._classes or group_by(self.values, "y", limit)
@@ -88,6 +86,9 @@ class Data:
         self.parts, self.d, self.y, self.weights, self.unit = parts, d, y, weights, unit
         self.positions, self.frame = positions, frame
         self.n = len(parts[0] if positions is None else positions)
+        # Not cached_property, whose lock in Python 3.11 would make other threads' passes wait.
+        self._moments: Moments | None = None
+        self._total = 0.0
 
     def subset(self, rows: Indices, weights: Floats | None = None) -> "Data":
         """These rows, with their own weights or with others in the same unit."""
@@ -104,7 +105,7 @@ class Data:
             np.append(self.frame.shift, np.zeros(extra)),
             np.append(self.frame.scale, np.ones(extra)),
         )
-        parts = self.parts + self.y.parts
+        parts = self.parts + self.y.parts()
         return Data(parts, self.d + extra, None, self.weights, self.unit, self.positions, frame)
 
     def in_frame(self, frame: Frame | None) -> "Data":
@@ -124,12 +125,9 @@ class Data:
         return Frame(shift + frame.shift / scale, np.minimum(scale, most) * frame.scale)
 
     def features(self, frame: Frame | None = None, constant: float | None = None) -> _core.Features:
-        """The rows in this frame, and then a constant column if one is given."""
-        parts, frame = self.parts, self._absolute(frame)
-        if constant is not None:
-            parts += (np.broadcast_to(np.float64(constant), len(parts[0])),)
-            frame = frame and Frame(np.append(frame.shift, 0.0), np.append(frame.scale, 1.0))
-        stored = _core.Stored(parts, *frame) if frame else _core.Stored(parts)
+        """A constant column if one is given, and then the rows in this frame."""
+        shift, scale = self._absolute(frame) or (None, None)
+        stored = _core.Stored(self.parts, shift, scale, constant)
         return stored if self.positions is None else _core.Subset(stored, self.positions)
 
     def weighted(self, features: _core.Features) -> _core.Features:
@@ -139,9 +137,10 @@ class Data:
     def weights_of(self, rows: Indices) -> Floats:
         return self.weights[rows] if self.weights.size else np.ones(len(rows))
 
-    @cached_property
+    @property
     def total(self) -> float:
-        return float(self.weights.sum()) if self.weights.size else float(self.n)
+        self._total = self._total or float(self.weights.sum() if self.weights.size else self.n)
+        return self._total
 
     def pilot(self, size: int, rng: np.random.Generator, scores: Floats | None = None) -> Pilot:
         """All rows if there are few; otherwise a draw in proportion to scores, or to weight."""
@@ -156,20 +155,10 @@ class Data:
         rows, counts = source.sample(size, new_key(rng))
         return Pilot(rows, counts * (source.total / size) * (self.weights_of(rows) / scores[rows]))
 
-    @cached_property
+    @property
     def moments(self) -> Moments:
-        # Sums are taken about the heaviest row, which bounds their cancellation.
-        heaviest = np.argmax(self.weights, keepdims=True) if self.weights.size else np.zeros(1, int)
-        pivot = _core.Subset(self.features(), heaviest).matrix()[0]
-        scale = np.ones(self.d)
-        sums = self.features(Frame(pivot, scale)).column_moments(self.weights)
-        extent = np.minimum(np.maximum(-sums[0], sums[1]), 1e308)
-        if np.any((extent > 1e80) | ((extent < 1e-80) & (extent > 0))):
-            scale = reciprocal(extent)
-            sums = self.features(Frame(pivot, scale)).column_moments(self.weights)
-        mean, square = sums[2:] / self.total
-        deviation = np.sqrt(np.maximum(square - mean**2, 0)) / scale
-        return Moments(2 * (pivot / 2 + mean / 2 / scale), deviation, extent)
+        self._moments = self._moments or Moments(*self.features().moments(self.weights))
+        return self._moments
 
     def centred(self) -> Frame:
         """About the mean, with one scale for all columns that brings every row near 1."""

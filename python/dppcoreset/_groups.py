@@ -43,25 +43,32 @@ def group_by(values: Array, name: str, limit: int) -> Groups | None:
         raise ValueError(f"{name} must hold one label per row, but has shape {values.shape}.")
     values = values.astype(object) if values.dtype.kind == "T" else values
     codes = np.empty(len(values), np.int32)
-    # Equal labels may differ in their bytes (0.0 and -0.0, or two string objects), so the core's
-    # groups are merged again by value.
     firsts = _core.encode(values, len(values) if values.dtype.hasobject else 2 * limit, codes)
     if firsts is None:
         return None
-    found = values[firsts].tolist() if values.dtype.kind not in "Mm" else list(values[firsts])
-    places: dict[object, int] = {}
-    merged = np.array([places.setdefault(label, len(places)) for label in found], np.int32)
-    for label, place in places.items():
-        if is_null(label):
-            raise missing_value_error(name, firsts[int(np.argmax(merged == place))])
-    if len(places) > limit:
+    labels, merged = values[firsts], None
+    if values.dtype.kind not in "biuUS":
+        labels, merged = _merge_equal(labels, firsts, name)
+    if len(labels) > limit:
         return None
-    labels = values[np.asarray(firsts, np.int64)[np.unique(merged, return_index=True)[1]]]
     try:
-        order = np.argsort(labels, kind="stable")
+        order = labels.argsort(kind="stable")
     except TypeError:  # labels of several types
         order = np.argsort([repr(label) for label in labels])
-    recode = np.argsort(order, kind="stable").astype(np.int32)[merged]
-    if np.any(recode != np.arange(len(recode))):
-        codes = recode[codes]
+    recode = order.argsort(kind="stable").astype(np.int32)
+    recode = recode if merged is None else recode[merged]
+    if recode.tolist() != list(range(len(recode))):
+        codes = recode.take(codes)
     return Groups(labels[order], codes)
+
+
+def _merge_equal(labels: Array, rows: Indices, name: str) -> tuple[Array, Indices]:
+    """The core tells labels apart by their bytes, but 0.0 equals -0.0, and strings may be equal in
+    different objects. Returns the distinct labels, and the place of each label among them."""
+    found = labels.tolist() if labels.dtype.kind not in "Mm" else list(labels)
+    places: dict[object, int] = {}
+    merged = np.array([places.setdefault(label, len(places)) for label in found], np.int64)
+    for label, place in places.items():
+        if is_null(label):
+            raise missing_value_error(name, int(rows[np.argmax(merged == place)]))
+    return labels[np.unique(merged, return_index=True)[1]], merged

@@ -6,7 +6,7 @@ import numpy as np
 
 from . import _core
 from ._checks import check_columns
-from ._data import reciprocal
+from ._core import reciprocal
 from ._types import NONE, Floats, Indices
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -23,11 +23,16 @@ class Basis(NamedTuple):
     transform: Floats
     coordinates: Floats
     norms: Floats  # of the rows of `features`, squared, if they were asked for
-    bound_scale: float  # |u_i|² ≤ bound_scale · norms_i
+    triangular: bool = False  # then the first j columns of U span the first j of the matrix
 
     @property
     def rank(self) -> int:
         return int(self.transform.shape[1])
+
+    def bound_scale(self) -> float:
+        """A c for which |u_i|² ≤ c · norms_i."""
+        products = _core.Stored((self.transform,)).gram(False, NONE)
+        return float((1 + 1e-9) * eigh(products, vectors=False)[0][-1])
 
 
 def eigh(matrix: Floats, *, vectors: bool = True) -> tuple[Floats, Floats]:
@@ -43,6 +48,11 @@ def triangular_factor(matrix: Floats) -> Floats:
     return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
+def product(left: Floats, right: Floats) -> Floats:
+    """Through the core, where a pass follows: BLAS would leave its threads spinning."""
+    return _core.Transformed(_core.Stored((left,)), right).matrix()
+
+
 def squared_norms(
     features: _core.Features, rows: Indices | None = None, coefficients: Floats = NONE
 ) -> Floats:
@@ -52,6 +62,14 @@ def squared_norms(
     out = np.empty(features.rows)
     features.row_norms(coefficients, out)
     return out
+
+
+def product_norms(features: _core.Features, matrix: Floats) -> Floats:
+    """|φ_i · matrix|² for all rows, through a triangular matrix if there are enough to repay it."""
+    p, count = matrix.shape
+    if 32 < p < 2 * count and features.rows > 32 * p:
+        matrix = triangular_factor(matrix[::-1].T).T[::-1, ::-1]
+    return squared_norms(_core.Transformed(features, matrix))
 
 
 def orthonormalise(
@@ -65,6 +83,8 @@ def orthonormalise(
     """
     check_columns(features.cols)
     gram = features.gram(False, norms) if gram is None else gram
+    if factors := _core.cholesky(gram, WELL_CONDITIONED):
+        return Basis(features, factors[1], factors[0], norms, triangular=True)
     lengths = np.sqrt(gram.diagonal())
     if not np.all((lengths > 1e-100) & (lengths < 1e100)):
         extremes = features.column_moments(NONE)
@@ -76,22 +96,20 @@ def orthonormalise(
             return basis._replace(coordinates=basis.coordinates / scale)
     live = lengths > 0
     if not live.any():
-        return Basis(features, np.empty((len(live), 0)), np.empty((0, len(live))), norms, 0.0)
+        return Basis(features, np.empty((len(live), 0)), np.empty((0, len(live))), norms)
     lengths = lengths[live]
     values, rotation = eigh(gram[np.ix_(live, live)] / np.outer(lengths, lengths))
     forward = np.zeros((len(live), len(values)))
     backward = forward.T.copy()
     forward[live], backward[:, live] = rotation / lengths[:, None], rotation.T * lengths
-    shortest = lengths.min()
 
     while values[0] <= WELL_CONDITIONED * values[-1]:
         roots = np.sqrt(np.maximum(values, len(values) * EPSILON * values[-1]))
         features = _core.Transformed(features, forward / roots)
         values, rotation = eigh(features.gram(False, norms))
         real = values > _ROUNDING_ONLY
-        values, forward, shortest = values[real], rotation[:, real], 1.0
+        values, forward = values[real], rotation[:, real]
         backward = forward.T @ (roots[:, None] * backward)
 
     roots = np.sqrt(values)
-    bound_scale = (1 + 1e-9) / (values[0] * shortest**2)
-    return Basis(features, forward / roots, roots[:, None] * backward, norms, float(bound_scale))
+    return Basis(features, forward / roots, roots[:, None] * backward, norms)

@@ -4,7 +4,8 @@ import numpy as np
 
 from . import _core
 from ._checks import MAX_POLYNOMIAL, within_limit
-from ._data import Data, Frame, reciprocal
+from ._core import reciprocal
+from ._data import Data, Frame
 from ._linalg import Basis, orthonormalise, squared_norms, triangular_factor
 from ._types import Floats, Indices
 

@@ -45,5 +45,7 @@ def vandermonde_basis(X: Any, m: int) -> Floats:
     _check_size(inputs.table.n, m)
     with inputs.call():
         basis = polynomial_basis(inputs.data(), m)
-        nested = basis.transform @ np.linalg.qr(basis.coordinates)[0]
+        nested = basis.transform
+        if not basis.triangular:
+            nested = nested @ np.linalg.qr(basis.coordinates)[0]
         return _core.Transformed(basis.features, nested).matrix()

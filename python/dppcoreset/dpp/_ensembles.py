@@ -7,7 +7,8 @@ import numpy as np
 
 from .. import _core
 from .._checks import MAX_KERNEL, positive_number, whole_number, within_limit
-from .._data import Frame, reciprocal
+from .._core import reciprocal
+from .._data import Frame
 from .._inputs import Inputs
 from .._runtime import Call
 from .._types import NONE, Floats, Indices, Seed
@@ -28,7 +29,7 @@ def _read(kernel: Any, features: Any, m: int | None) -> tuple[Spectrum, float]:
         within_limit("The order of a dense kernel", n, MAX_KERNEL, "Pass features= instead.")
     with inputs.call():
         data = inputs.data()
-        scale = float(reciprocal(np.abs(data.features().column_moments(NONE)[:2]).max()))
+        scale = reciprocal(np.abs(data.features().column_moments(NONE)[:2]).max())
         scaled = data.features(Frame(np.zeros(p), np.full(p, scale)))
         if kernel is None:
             return feature_spectrum(scaled, m), -2 * math.log(scale)

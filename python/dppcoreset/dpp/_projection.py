@@ -45,7 +45,7 @@ class Projection:
 
     @classmethod
     def onto(cls, basis: Basis) -> Self:
-        return cls(basis.features, basis.transform, Bounds(basis.norms), basis.bound_scale)
+        return cls(basis.features, basis.transform, Bounds(basis.norms), basis.bound_scale())
 
     @cached_property
     def basis(self) -> _core.Features:

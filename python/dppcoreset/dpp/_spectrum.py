@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import _core
 from .._checks import MAX_FEATURES, MAX_KERNEL, within_limit
-from .._linalg import EPSILON, WELL_CONDITIONED, eigh, orthonormalise, squared_norms
+from .._linalg import EPSILON, WELL_CONDITIONED, eigh, orthonormalise, product_norms, squared_norms
 from .._runtime import new_key
 from .._types import Floats, Indices
 from ._projection import Bounds, Projection
@@ -40,6 +40,8 @@ class Spectrum:
 
     def marginals(self, chances: Floats, rows: Indices | None = None) -> Floats:
         """π_i = Σ_j P(j chosen) u_ij²."""
+        if rows is None and self.features is not None:
+            return product_norms(self.features, self.vectors * np.sqrt(chances))
         return squared_norms(self.eigenvectors(), rows, chances)
 
     def projection(self, chosen: Indices) -> Projection:
@@ -107,7 +109,7 @@ def feature_spectrum(features: _core.Features, m: int | None, whole: bool = Fals
     # The small eigenvalues matter and are inexact: measure the whitened features again.
     basis = orthonormalise(_core.Transformed(features, vectors), norms)
     rotation, roots, _ = np.linalg.svd(basis.coordinates * np.sqrt(values), full_matrices=False)
-    bounds, scales = Bounds(basis.norms), np.full(len(roots), basis.bound_scale)
+    bounds, scales = Bounds(basis.norms), np.full(len(roots), basis.bound_scale())
     return Spectrum(roots**2, basis.transform @ rotation, basis.features, bounds, scales)
 
 

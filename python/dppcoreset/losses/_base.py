@@ -1,8 +1,7 @@
 """What a loss is. The public methods check input; the private ones work on Data."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -40,34 +39,36 @@ class Loss(ABC):
 
     def cost(self, theta: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The loss of the parameters `theta` on these rows."""
-        with self._reading(X, y, sample_weight) as (_, data):
+        inputs = Inputs(X, y, sample_weight)
+        with inputs.call():
+            data = self._checked(inputs)
             return self._cost(theta, data) * data.unit
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, rng: Seed = 0) -> Any:
         """Parameters that minimise the loss on these rows (locally, for clustering)."""
-        with self._reading(X, y, sample_weight) as (_, data):
-            return self._fit(data, np.random.default_rng(rng))
+        inputs = Inputs(X, y, sample_weight)
+        with inputs.call():
+            return self._fit(self._checked(inputs), rng)
 
     def scores(self, X: Any, y: Any = None, sample_weight: Any = None, *, rng: Seed = 0) -> Floats:
         """How much each row matters: what `"tree"` and `"sensitivity"` sample in proportion to."""
-        with self._reading(X, y, sample_weight) as (inputs, data):
-            return inputs.spread(data, self._scores(data, np.random.default_rng(rng)))
-
-    @contextmanager
-    def _reading(self, X: Any, y: Any, sample_weight: Any) -> Iterator[tuple[Inputs, Data]]:
         inputs = Inputs(X, y, sample_weight)
         with inputs.call():
-            data = inputs.data()
-            self._check(data)
-            yield inputs, data
+            data = self._checked(inputs)
+            return inputs.spread(data, self._scores(data, rng))
+
+    def _checked(self, inputs: Inputs) -> Data:
+        data = inputs.data()
+        self._check(data)
+        return data
 
     def _check(self, data: Data) -> None:
         """Refuses targets that this loss cannot use, whatever the method."""
         if self._needs_y and data.y is None:
             raise ValueError(f"{type(self).__name__} needs targets. Pass y=.")
 
-    def _scores(self, data: Data, rng: np.random.Generator) -> Floats:
-        return self._profile(data, _ANY_SIZE, rng, for_tree=False).scores
+    def _scores(self, data: Data, rng: Seed) -> Floats:
+        return self._profile(data, _ANY_SIZE, np.random.default_rng(rng), for_tree=False).scores
 
     def _concrete(self, data: Data) -> "Loss":
         """The loss that a coreset is judged by."""
@@ -84,8 +85,8 @@ class Loss(ABC):
     def _cost(self, theta: Any, data: Data) -> float: ...
 
     @abstractmethod
-    def _fit(self, data: Data, rng: np.random.Generator) -> Any:
-        """None if the loss cannot be fitted."""
+    def _fit(self, data: Data, rng: Seed) -> Any:
+        """None if the loss cannot be fitted. It takes a seed, as a generator is slow to make."""
 
     @abstractmethod
     def _statistics(
@@ -99,14 +100,12 @@ class Loss(ABC):
 
 
 def parameters(theta: Any, *shapes: tuple[int | None, ...]) -> Floats:
-    """`theta` as finite numbers of one of these shapes, in which None stands for any length."""
+    """`theta` as finite numbers of one of these shapes, in which a leading None is any length."""
     values = np.asarray(theta)
-    for shape in shapes:
-        if len(shape) == values.ndim and all(
-            got == want or (want is None and got > 0)
-            for got, want in zip(values.shape, shape, strict=True)
-        ):
-            return finite_array(real_array(np.atleast_1d(values), "theta").astype(float), "theta")
+    got = values.shape
+    if got in shapes or (values.size and (None, *got[1:]) in shapes and got):
+        values = real_array(values if got else values[None], "theta")
+        return finite_array(values.astype(np.float64, copy=False), "theta")
     wanted = " or ".join(str(shape).replace("None", "any") for shape in shapes)
     raise ValueError(f"theta must have shape {wanted}, not {values.shape}.")
 

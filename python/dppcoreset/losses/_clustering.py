@@ -9,6 +9,7 @@ import numpy as np
 from .. import _core
 from .._checks import whole_number
 from .._data import Data
+from .._inputs import Inputs
 from .._profile import Profile
 from .._runtime import new_key
 from .._types import NO_CODES, NONE, Floats, Indices, Seed
@@ -37,8 +38,9 @@ class _Clustering(Loss):
         They hold if the best of five k-means++ seedings costs at most four times its proven
         expectation, which fails with probability under 0.001. They are looser than `scores`.
         """
-        rng = np.random.default_rng(rng)
-        with self._reading(X, y, sample_weight) as (inputs, data):
+        rng, inputs = np.random.default_rng(rng), Inputs(X, y, sample_weight)
+        with inputs.call():
+            data = inputs.data()
             x, power = data.features(data.centred()), self._power
             runs = [fit_centres(x, data.weights, self.k, power, rng, 1, 0) for _ in range(5)]
             centres, total = min(runs, key=lambda run: run[1])
@@ -61,8 +63,8 @@ class _Clustering(Loss):
         totals = _core.assign(data.features(), data.weights, centres, self._power, NONE, NO_CODES)
         return float(totals[:, 1].sum())
 
-    def _fit(self, data: Data, rng: np.random.Generator, starts: int | None = None) -> Floats:
-        frame = data.centred()
+    def _fit(self, data: Data, rng: Seed, starts: int | None = None) -> Floats:
+        frame, rng = data.centred(), np.random.default_rng(rng)
         x, tries = data.features(frame), 2 + int(math.log(self.k))
         starts = starts or (3 if data.n * data.d * self.k < _RESTART_WORK else 1)
         runs = [

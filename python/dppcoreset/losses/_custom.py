@@ -12,7 +12,7 @@ from .._inputs import non_negative
 from .._profile import Profile
 from .._runtime import report
 from .._table import as_table
-from .._types import Array, Floats, Indices
+from .._types import Array, Floats, Indices, Seed
 from ._base import Loss, Search, mix_uniform
 from ._geometry import leading_directions
 from ._quadratic import check_statistics
@@ -159,7 +159,7 @@ class Custom(Loss):
     def _cost(self, theta: Any, data: Data) -> float:
         return float(self._totals(data, [theta])[0])
 
-    def _fit(self, data: Data, rng: np.random.Generator) -> Any:
+    def _fit(self, data: Data, rng: Seed) -> Any:
         weights = data.weights_of(np.arange(data.n)) * data.unit
         return self._fitter and self._fitter(*self._arguments(data), weights)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from .. import _core
 from .._data import Data
-from .._linalg import squared_norms
+from .._linalg import product
 from .._profile import Geometry
 from .._types import Floats, Indices
 
@@ -23,24 +23,25 @@ def weighted_vectors(vectors: _core.Features) -> Geometry:
     return lambda rows, weights: leading_directions(weighted_rows(vectors, rows, weights))
 
 
-def outer_products(data: Data, z: _core.Features) -> Geometry:
-    """For a loss that is linear in z zᵀ, where z includes the root of the row's weight.
+def times(features: _core.Features, matrix: Floats | None) -> _core.Features:
+    return features if matrix is None else _core.Transformed(features, matrix)
 
-    The first columns of z must be those that matter most.
-    """
-    width = min(z.cols, OUTER_COLUMNS)
-    left, right = np.triu_indices(width)
-    products = _core.Products(_core.Transformed(z, np.eye(z.cols, width)), left, right)
-    vectors = _core.Scaled(products, np.where(left == right, 1, np.sqrt(2)))
+
+def outer_products(data: Data, features: _core.Features, transform: Floats) -> Geometry:
+    """For a loss that is linear in z zᵀ, where z = features · transform includes the root of the
+    row's weight. The first columns of z must be those that matter most."""
+    z = _core.Transformed(features, transform[:, :OUTER_COLUMNS])
+    left, right = np.triu_indices(z.cols)
+    vectors = _core.Scaled(_core.Products(z, left, right), np.where(left == right, 1, np.sqrt(2)))
     return lambda rows, weights: weighted_rows(vectors, rows, weights / data.weights_of(rows))
 
 
-def directions(z: _core.Features) -> Geometry:
-    """The same in fewer dimensions, when rows are drawn by |z|² and z lies in a half-space."""
+def directions(features: _core.Features, transform: Floats | None, scores: Floats) -> Geometry:
+    """The same in fewer dimensions, when `scores` are |z|² and z lies in a half-space."""
 
     def geometry(rows: Indices, weights: Floats) -> _core.Features:
-        chosen = _core.Subset(z, rows)
-        return leading_directions(_core.Weighted(chosen, 1 / squared_norms(chosen)))
+        scaled = _core.Weighted(_core.Subset(features, rows), 1 / scores[rows])
+        return leading_directions(scaled, transform=transform)
 
     return geometry
 
@@ -52,16 +53,20 @@ def _centred_sample(features: _core.Features) -> Floats:
     return np.asarray(sample - sample.mean(axis=0))
 
 
-def leading_directions(features: _core.Features, count: int = _MAX_DIMENSION) -> _core.Features:
-    """The features in about their first `count` principal directions, if they have more."""
-    if features.cols <= count:
-        return features
-    # One step of subspace iteration, through the core: BLAS would leave its threads spinning.
-    sample = _centred_sample(features)
+def leading_directions(
+    features: _core.Features, count: int = _MAX_DIMENSION, transform: Floats | None = None
+) -> _core.Features:
+    """features · transform in about its first `count` principal directions, if it has more."""
+    whole = times(features, transform)
+    if whole.cols <= count:
+        return whole
+    # One step of subspace iteration.
+    sample = _centred_sample(whole)
     start = sample[np.linspace(0, len(sample) - 1, count).astype(int)].T
-    along = _core.Transformed(_core.Stored((sample,)), start).matrix()
-    directions = _core.Transformed(_core.Stored((sample.T,)), along).matrix()
-    return _core.Transformed(features, np.linalg.qr(directions)[0])
+    axes = np.zeros((whole.cols, count))
+    found = _core.span_of_rows(product(sample.T, product(sample, start)).T)
+    axes[:, : found.shape[1]] = found
+    return _core.Transformed(features, axes if transform is None else product(transform, axes))
 
 
 def joined(first: _core.Features, second: _core.Features, ratio: float = 1.0) -> _core.Features:

@@ -13,7 +13,7 @@ from .._groups import Groups
 from .._linalg import eigh
 from .._newton import minimise
 from .._profile import Profile
-from .._types import Codes, Floats, Indices
+from .._types import Codes, Floats, Indices, Seed
 from ._base import Loss, Search, mix_uniform, parameters, share_among
 from ._geometry import weighted_vectors
 from ._quadratic import check_statistics
@@ -68,6 +68,8 @@ def _minimise(
 
 
 def _inverse_root(matrix: Floats, floor: float) -> Floats:
+    if factors := _core.cholesky(matrix, 1e-8):  # triangular, which halves the passes
+        return factors[1]
     values, vectors = eigh(matrix)
     return np.asarray(vectors / np.sqrt(np.maximum(values, floor * values[-1] or 1.0)))
 
@@ -140,14 +142,13 @@ class Logistic(Loss):
                 f"y holds only the class {classes.labels[0]!r}, which does not say what theta's "
                 "classes are. Pass rows of every class, or label them 0 and 1."
             )
-        logits = parameters(theta, *[(p, len(classes))] + [(p,)] * (len(classes) == 2))
+        logits = parameters(theta, (p, len(classes)), *[(p,)] * (len(classes) == 2))
         logits = logits[:, None] if logits.ndim == 1 else logits[:, 1:] - logits[:, :1]
-        logits = np.roll(logits, -1, axis=0) if self.fit_intercept else logits
         features = _core.Transformed(self._features(data, None), logits)
         costs = _core.Logistic(features, classes.codes, len(classes) - 1, "cost")
-        return float(costs.column_moments(data.weights)[2, 0])
+        return costs.power_sum(1, data.weights)
 
-    def _fit(self, data: Data, rng: np.random.Generator) -> Floats:
+    def _fit(self, data: Data, rng: Seed) -> Floats:
         classes, frame = self._classes(data), data.by_column(self.fit_intercept)
         if len(classes) == 1:
             raise ValueError(f"y holds only the class {classes.labels[0]!r}. A fit needs two.")
@@ -157,9 +158,9 @@ class Logistic(Loss):
         )
 
     def _theta(self, coefficients: Floats, frame: Frame) -> Floats:
-        theta = coefficients[: len(frame.scale)] * frame.scale[:, None]
+        theta = coefficients[-len(frame.scale) :] * frame.scale[:, None]
         if self.fit_intercept:
-            theta = np.vstack([coefficients[-1] - frame.shift @ theta, theta])
+            theta = np.vstack([coefficients[0] - frame.shift @ theta, theta])
         return (
             theta[:, 0] if theta.shape[1] == 1 else np.column_stack([np.zeros(len(theta)), theta])
         )

@@ -1,16 +1,18 @@
 """Low-rank approximation."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._checks import whole_number
-from .._data import Data, Frame, reciprocal
-from .._linalg import orthonormalise, squared_norms
+from .._checks import check_columns, whole_number
+from .._core import reciprocal
+from .._data import Data, Frame
+from .._linalg import orthonormalise, product_norms
 from .._profile import Profile
-from .._types import Floats, Indices
+from .._types import NONE, Floats, Indices, Seed
 from ._base import Loss, Search, mix_uniform, parameters
 from ._geometry import outer_products
 from ._quadratic import check_statistics
@@ -32,44 +34,44 @@ class LowRank(Loss):
 
     def _principal(self, data: Data) -> tuple[_core.Features, Floats, Floats]:
         """The rows, their singular values, and all d right singular vectors as rows."""
-        mean, deviation, _ = data.moments
-        scale = reciprocal(np.maximum(np.abs(mean), deviation).max())
-        x = data.features(Frame(np.zeros(data.d), np.full(data.d, scale)))
-        coordinates = orthonormalise(data.weighted(x)).coordinates
-        _, sizes, directions = np.linalg.svd(np.vstack([coordinates, np.zeros(data.d)]))
-        return x, np.pad(sizes, (0, data.d))[: data.d], directions
+        check_columns(data.d)
+        x = data.features()
+        gram = data.weighted(x).gram(False, NONE)
+        if not 1e-100 < gram.trace() < 1e100:
+            mean, deviation, _ = data.moments
+            scale = reciprocal(np.maximum(np.abs(mean), deviation).max())
+            x = data.features(Frame(np.zeros(data.d), np.full(data.d, scale)))
+            gram = data.weighted(x).gram(False, NONE)
+        coordinates = orthonormalise(data.weighted(x), gram=gram).coordinates
+        if len(coordinates) < data.d:
+            coordinates = np.pad(coordinates, ((0, data.d - len(coordinates)), (0, 0)))
+        _, sizes, directions = np.linalg.svd(coordinates)
+        return x, sizes, directions
+
+    def _scores(self, data: Data, rng: Seed) -> Floats:
+        return self._ridge_leverage(data)[0]
+
+    def _ridge_leverage(self, data: Data) -> tuple[Floats, _core.Features, Floats]:
+        """The scores, and the rows and the matrix whose product they come from.
+
+        With a ridge of the optimal loss over k, leverage bounds each row's share of the loss up to
+        a constant (Cohen, Musco and Musco, 2017).
+        """
+        x, sizes, directions = self._principal(data)
+        x, tail = data.weighted(x), sizes[self.k :]
+        ridge = math.sqrt(tail @ tail / self.k + (1e-8 * sizes[0]) ** 2) or 1.0
+        whitening = directions.T / np.hypot(sizes, ridge)
+        return mix_uniform(product_norms(x, whitening), data, _UNIFORM_SHARE), x, whitening
 
     def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
-        x, sizes, directions = self._principal(data)
-        # Leverage with a ridge of the optimal loss over k, which bounds each row's share of the
-        # loss up to a constant (Cohen, Musco and Musco, 2017).
-        ridge = (sizes[self.k :] ** 2).sum() / self.k + (1e-8 * sizes[0]) ** 2 or 1.0
-        z = data.weighted(_core.Transformed(x, directions.T / np.sqrt(sizes**2 + ridge)))
-        return Profile(mix_uniform(squared_norms(z), data, _UNIFORM_SHARE), outer_products(data, z))
+        scores, x, whitening = self._ridge_leverage(data)
+        return Profile(scores, outer_products(data, x, whitening) if for_tree else None)
 
     def _cost(self, theta: Any, data: Data) -> float:
         spanning = parameters(theta, (None, data.d), (data.d,)).reshape(-1, data.d)
-        _, sizes, directions = np.linalg.svd(spanning, full_matrices=False)
-        basis, x = directions[sizes > 1e-13 * sizes[0]].T, data.features()
+        return _core.subspace_cost(data.features(), data.weights, spanning)
 
-        def sums_of_squares(features: _core.Features) -> Floats:
-            return np.asarray(features.column_moments(data.weights)[3])
-
-        if basis.shape[1] == data.d:
-            x.scan()
-            return 0.0
-        if 4 * basis.shape[1] < data.d:
-            sums = sums_of_squares(
-                _core.Joined(x, _core.Transformed(x, basis)) if basis.size else x
-            )
-            whole, inside = sums[: data.d].sum(), sums[data.d :].sum()
-            if inside < 0.9999 * whole:
-                return float(whole - inside)
-        # Distances along the complement cost d² a row, but cannot cancel.
-        normals = np.linalg.qr(basis, mode="complete")[0][:, basis.shape[1] :]
-        return float(sums_of_squares(_core.Transformed(x, normals)).sum())
-
-    def _fit(self, data: Data, rng: np.random.Generator) -> Floats:
+    def _fit(self, data: Data, rng: Seed) -> Floats:
         return self._principal(data)[2][: self.k]
 
     def _statistics(

@@ -6,6 +6,7 @@ root of the optimal loss. Then f(x, θ) / L(θ) = |r + Aᵀu|² / (1 + |A|²) fo
 determines, so the sensitivity is |z|², and a coreset's error is an eigenvalue.
 """
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,12 +15,13 @@ import numpy as np
 
 from .. import _core
 from .._checks import check_columns, within_limit
-from .._data import Data, Frame, reciprocal
+from .._core import reciprocal
+from .._data import Data, Frame
 from .._linalg import Basis, orthonormalise, squared_norms
 from .._profile import Geometry, Profile
-from .._types import Floats, Indices
+from .._types import Array, Floats, Indices, Seed
 from ._base import Exact, Loss, parameters
-from ._geometry import OUTER_COLUMNS, both, directions, outer_products
+from ._geometry import OUTER_COLUMNS, both, directions, outer_products, times
 
 # Without an intercept a row's sensitivity can be 0. It gets this share of a uniform one instead,
 # so that the weights still estimate sums of anything.
@@ -29,59 +31,66 @@ _ROUNDING = 1e-12
 
 
 class Whitened(NamedTuple):
-    """z = (r, u) for each row, times the root of its weight; `residuals` is the width of r."""
+    """Each row's z, times the root of its weight, is its `features`, times `transform` if there is
+    one. `residuals` are the columns of r."""
 
-    z: _core.Features
-    residuals: int
+    features: _core.Features
+    transform: Floats | None
+    residuals: slice
+
+    def z(self) -> _core.Features:
+        return times(self.features, self.transform)
+
+    def split(self, rows: Indices, factors: Floats) -> tuple[Floats, Floats]:
+        """r and u of these rows, each times the root of its factor."""
+        z = _core.Weighted(_core.Subset(self.z(), rows), factors).matrix()
+        return z[:, self.residuals], np.delete(z, self.residuals, axis=1)
 
 
 def _constant(data: Data) -> Whitened:
     column = np.broadcast_to(1 / np.sqrt(data.total), data.n)
-    return Whitened(data.weighted(_core.Stored((column,))), 0)
+    return Whitened(data.weighted(_core.Stored((column,))), None, slice(0))
 
 
 class _Quadratic(Loss):
     def sensitivities(self, X: Any, y: Any = None, sample_weight: Any = None) -> Floats:
         """The exact sensitivities: for each row, the largest share of the loss that it can have."""
-        with self._reading(X, y, sample_weight) as (inputs, data):
-            return inputs.spread(data, self._scores(data, np.random.default_rng(0)))
+        return self.scores(X, y, sample_weight)
 
     @abstractmethod
     def _whiten(self, data: Data) -> Whitened: ...
 
-    def _geometry(self, data: Data, z: _core.Features) -> Geometry:
-        return directions(z)
+    def _geometry(self, data: Data, whitened: Whitened, scores: Floats) -> Geometry:
+        return directions(whitened.features, whitened.transform, scores)
 
-    def _scores(self, data: Data, rng: np.random.Generator) -> Floats:
-        return squared_norms(self._whiten(data).z)
+    def _scores(self, data: Data, rng: Seed) -> Floats:
+        return squared_norms(self._whiten(data).z())
 
     def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
         whitened = self._whiten(data)
-        scores = squared_norms(whitened.z)
+        scores = squared_norms(whitened.z())
         floor = _FLOOR / data.total * (data.weights if data.weights.size else 1)
-        return Profile(np.maximum(scores, floor, out=scores), self._geometry(data, whitened.z))
+        np.maximum(scores, floor, out=scores)
+        return Profile(scores, self._geometry(data, whitened, scores) if for_tree else None)
 
     def _statistics(
         self, data: Data, rows: Indices, rng: np.random.Generator
     ) -> tuple[Floats, Floats]:
-        z, residuals = self._whiten(data)
-        few = _core.Subset(z, rows).matrix() / np.sqrt(data.weights_of(rows))[:, None]
-        r, u = few[:, :residuals], few[:, residuals:]
+        r, u = self._whiten(data).split(rows, 1 / data.weights_of(rows))
         left, right = np.triu_indices(u.shape[1])
         check_statistics(len(left) + r.shape[1] * u.shape[1] + 1, len(rows))
         cross = (r[:, :, None] * u[:, None, :]).reshape(len(rows), -1)
         values = np.column_stack([u[:, left] * u[:, right], cross, (r**2).sum(axis=1)])
-        return values, np.concatenate([left == right, np.zeros(cross.shape[1]), [residuals > 0]])
+        return values, np.concatenate([left == right, np.zeros(cross.shape[1]), [r.size > 0]])
 
     def _judge(self, data: Data, rng: np.random.Generator) -> Exact:
-        z, residuals = self._whiten(data)
+        whitened = self._whiten(data)
 
         def epsilon(rows: Indices, weights: Floats) -> float:
-            few = _core.Subset(z, rows).matrix() * np.sqrt(weights / data.weights_of(rows))[:, None]
-            r, u = few[:, :residuals], few[:, residuals:]
+            r, u = whitened.split(rows, weights / data.weights_of(rows))
             # In the eigenbasis of the design, every target meets the same arrowhead matrix.
             values, vectors = np.linalg.eigh(u.T @ u)
-            if residuals:
+            if r.size:
                 edge = np.linalg.norm(r.T @ u @ vectors, axis=0)
                 arrow = np.diag(np.append(values, (r**2).sum()))
                 arrow[-1, :-1] = edge
@@ -102,19 +111,18 @@ class OneMeans(_Quadratic):
 
     def _whiten(self, data: Data) -> Whitened:
         mean, deviation, _ = data.moments
-        unit = reciprocal(deviation.max())
-        spread = np.linalg.norm(deviation * unit) * np.sqrt(data.total)
+        root, unit = math.sqrt(data.total), reciprocal(deviation.max())
+        spread = math.hypot(*(deviation * unit).tolist()) * root
         if spread == 0:
             return _constant(data)
         frame = Frame(mean, np.full(data.d, unit / spread))
-        return Whitened(data.weighted(data.features(frame, 1 / np.sqrt(data.total))), data.d)
+        return Whitened(data.weighted(data.features(frame, 1 / root)), None, slice(1, None))
 
     def _cost(self, theta: Any, data: Data) -> float:
-        shapes = [(data.d,), (1, data.d)] + [()] * (data.d == 1)
-        frame = Frame(parameters(theta, *shapes).reshape(-1), np.ones(data.d))
-        return float(data.features(frame).column_moments(data.weights)[3].sum())
+        centre = parameters(theta, (data.d,), (1, data.d), *[()] * (data.d == 1))
+        return data.features(Frame(centre.ravel(), np.ones(data.d))).power_sum(2, data.weights)
 
-    def _fit(self, data: Data, rng: np.random.Generator) -> Floats:
+    def _fit(self, data: Data, rng: Seed) -> Floats:
         return data.moments.mean
 
 
@@ -128,56 +136,69 @@ class LeastSquares(_Quadratic):
 
     def _check(self, data: Data) -> None:
         super()._check(data)
-        data.with_targets()
+        assert data.y is not None
+        data.y.parts()
 
-    def _basis(self, data: Data) -> tuple[Basis, Frame, Floats, Floats]:
-        """Of [X, y, 1], with its frame, and the coordinates of the design and of the targets."""
+    def _basis(self, data: Data) -> tuple[Basis, Frame, int]:
+        """Of [1, X, y], with its frame and the number of columns before y."""
         joint = data.with_targets()
         check_columns(joint.d + 1)
         frame = joint.by_column(self.fit_intercept)
         features = joint.features(frame, 1.0 if self.fit_intercept else None)
-        basis = orthonormalise(joint.weighted(features))
-        design = np.delete(basis.coordinates, np.s_[data.d : joint.d], axis=1)
-        return basis, frame, design, basis.coordinates[:, data.d : joint.d]
+        return orthonormalise(joint.weighted(features)), frame, data.d + self.fit_intercept
 
     def _whiten(self, data: Data) -> Whitened:
-        basis, frame, design, targets = self._basis(data)
-        lengths = np.linalg.norm(design, axis=0)
-        span, sizes, _ = np.linalg.svd(design / np.where(lengths > 0, lengths, 1), False)
-        span = span[:, sizes > _ROUNDING]
-        residuals = targets - span @ (span.T @ targets)
-        unfitted = np.linalg.norm(residuals, axis=0) > _ROUNDING * np.linalg.norm(targets, axis=0)
-        residuals, scales = residuals[:, unfitted], frame.scale[data.d :][unfitted]
-        if residuals.size:
+        basis, frame, p = self._basis(data)
+        scales = frame.scale[data.d :]
+        if basis.triangular:
+            design, rest = basis.transform[:, :p], basis.transform[:, p:]
+            residuals = basis.coordinates[p:, p:]
+        else:
+            span, residuals, unfitted = _regress(basis.coordinates[:, :p], basis.coordinates[:, p:])
+            design, rest, scales = basis.transform @ span, basis.transform, scales[unfitted]
+        if len(scales) > 1:
             residuals = residuals * (scales.min() / scales)
-            residuals /= np.linalg.norm(residuals)
-        transform = basis.transform @ np.hstack([residuals, span])
+        residuals = rest @ residuals / math.sqrt(np.vdot(residuals, residuals) or 1)
+        transform = np.concatenate([residuals, design], axis=1)
         if transform.size == 0:  # X and y are all zero, and any rows will do
             return _constant(data)
-        return Whitened(_core.Transformed(basis.features, transform), residuals.shape[1])
+        return Whitened(basis.features, transform, slice(len(scales)))
 
-    def _geometry(self, data: Data, z: _core.Features) -> Geometry:
-        if not self.fit_intercept:
-            return outer_products(data, z)
-        narrow = z.cols <= OUTER_COLUMNS
-        return both(outer_products(data, z), directions(z), 0.5) if narrow else directions(z)
+    def _geometry(self, data: Data, whitened: Whitened, scores: Floats) -> Geometry:
+        features, transform, _ = whitened
+        plain = directions(features, transform, scores)
+        if transform is None or (self.fit_intercept and transform.shape[1] > OUTER_COLUMNS):
+            return plain
+        products = outer_products(data, features, transform)
+        return both(products, plain, 0.5) if self.fit_intercept else products
 
     def _cost(self, theta: Any, data: Data) -> float:
         joint = data.with_targets()
         p, t = data.d + self.fit_intercept, joint.d - data.d
-        coefficients = parameters(theta, *[(p, t)] + [(p,)] * (t == 1)).reshape(p, t)
-        slopes = coefficients[-data.d :]
-        intercept = coefficients[:1] if self.fit_intercept else np.zeros((1, t))
-        features = _core.Transformed(
-            joint.features(None, 1.0), np.vstack([slopes, -np.eye(t), intercept])
-        )
-        return float(features.column_moments(data.weights)[3].sum())
+        theta = parameters(theta, (p, t), *[(p,)] * (t == 1)).reshape(p, t)
+        rows = joint.features(None, 1.0 if self.fit_intercept else None)
+        return _core.regression_cost(rows, data.weights, theta)
 
-    def _fit(self, data: Data, rng: np.random.Generator) -> Floats:
+    def _fit(self, data: Data, rng: Seed) -> Floats:
         assert data.y is not None
-        _, (shift, scale), design, targets = self._basis(data)
-        solution = np.linalg.lstsq(design, targets, rcond=_ROUNDING)[0] / scale[data.d :]
-        slopes = solution[: data.d] * scale[: data.d, None]
+        basis, (shift, scale), p = self._basis(data)
+        design, targets = basis.coordinates[:, :p], basis.coordinates[:, p:]
+        if basis.triangular:
+            theta = basis.transform[:p, :p] @ targets[:p]
+        else:
+            theta = np.asarray(np.linalg.lstsq(design, targets, rcond=_ROUNDING)[0], float)
+        theta /= scale[data.d :]
+        theta[-data.d :] *= scale[: data.d, None]
         if self.fit_intercept:
-            slopes = np.vstack([solution[-1] + shift[data.d :] - shift[: data.d] @ slopes, slopes])
-        return slopes[:, 0] if data.y.values.ndim == 1 else slopes
+            theta[0] += shift[data.d :] - shift[: data.d] @ theta[1:]
+        return theta[:, 0] if data.y.values.ndim == 1 else theta
+
+
+def _regress(design: Floats, targets: Floats) -> tuple[Floats, Floats, Array]:
+    """A basis of a design of any rank, the residuals that are not 0, and which those are."""
+    lengths = np.linalg.norm(design, axis=0)
+    span, sizes, _ = np.linalg.svd(design / np.where(lengths > 0, lengths, 1), False)
+    span = span[:, sizes > _ROUNDING]
+    residuals = targets - span @ (span.T @ targets)
+    unfitted = np.linalg.norm(residuals, axis=0) > _ROUNDING * np.linalg.norm(targets, axis=0)
+    return span, residuals[:, unfitted], unfitted

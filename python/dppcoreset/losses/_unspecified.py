@@ -9,7 +9,7 @@ from .._checks import MAX_CLASSES
 from .._data import Data
 from .._groups import Groups
 from .._profile import Profile
-from .._types import Floats, Indices
+from .._types import Floats, Indices, Seed
 from ._base import Exact, Loss, Search, share_among
 from ._cluster_profile import clustering_profile
 from ._clustering import KMeans
@@ -80,7 +80,7 @@ class Unspecified(Loss):
     def _cost(self, theta: Any, data: Data) -> float:
         return self._concrete(data)._cost(theta, data)
 
-    def _fit(self, data: Data, rng: np.random.Generator) -> Any:
+    def _fit(self, data: Data, rng: Seed) -> Any:
         return self._concrete(data)._fit(data, rng)
 
     def _statistics(

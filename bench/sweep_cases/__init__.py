@@ -1,0 +1,12 @@
+"""The cases of sweep.py. A group takes X, y and m, and yields for each call its name, the call, the
+baseline, and the baseline's name."""
+
+from .drawing import containers, drawing, in_pieces, paper, results
+from .judging import estimators, judging
+from .losses import costs, fits, scores
+from .toolbox import laws, samplers
+
+GROUPS = (
+    drawing, containers, in_pieces, results, paper, costs, fits, scores, judging, estimators,
+    samplers, laws,
+)  # fmt: skip

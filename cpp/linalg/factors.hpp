@@ -1,0 +1,18 @@
+// Factors of small matrices. LAPACK is quicker on large ones, but costs more per call, and its
+// threads go on spinning afterwards and would slow the pass that follows.
+#pragma once
+
+#include <optional>
+
+#include "runtime/types.hpp"
+
+namespace dppcoreset {
+
+// Eigenvalues in ascending order, and eigenvectors as columns (none unless `vectors`).
+std::pair<Vector, Matrix> symmetric_eigen(const In<Matrix>& matrix, bool vectors);
+
+// The upper triangular R with RᵀR = gram, and its inverse. Nothing if the columns' lengths are
+// extreme, or if, scaled to length 1, their Gram matrix may have an eigenvalue under `least`.
+std::optional<std::pair<Matrix, Matrix>> cholesky(const In<Matrix>& gram, double least);
+
+}  // namespace dppcoreset
