@@ -126,7 +126,7 @@ def test_with_y_and_no_loss_a_regression_is_served():
 
     def error(method):
         return np.mean(
-            [evaluate(coreset(X, 300, y=y, method=method, rng=s), X, y).epsilon for s in range(5)]
+            [evaluate(coreset(X, 300, y=y, method=method, rng=s), X, y).epsilon for s in range(20)]
         )
 
     assert error("tree") < error("uniform") / 3

@@ -36,14 +36,27 @@ Stored stored_from(const py::tuple& arrays, const std::optional<Doubles>& shift,
 }
 
 template <class T>
-py::array matrix_of(const Features& features) {
-  py::array_t<T> out({features.rows(), features.cols()});
+py::array filled(const Features& features, py::array_t<T> out) {
   T* data = out.mutable_data();
   {
     const py::gil_scoped_release release;
     materialise(features, data);
   }
   return std::move(out);
+}
+
+py::array matrix_of(const Features& features) {
+  return filled(features, py::array_t<double>({features.rows(), features.cols()}));
+}
+
+// These start on a cache line, since the tree reads them a row at a time, in no order.
+py::array points_of(const Features& features) {
+  constexpr Index kLine = 64;
+  py::array_t<float> room(features.rows() * features.cols() + kLine);
+  const Index skipped =
+      kLine - static_cast<Index>(reinterpret_cast<std::uintptr_t>(room.data()) % kLine);
+  const float* start = room.data() + skipped / Index{sizeof(float)};
+  return filled(features, py::array_t<float>({features.rows(), features.cols()}, start, room));
 }
 
 void translate_not_finite(std::exception_ptr error) {
@@ -65,8 +78,8 @@ void bind_features(py::module_& module) {
   py::class_<Features>(module, "Features")
       .def_property_readonly("rows", &Features::rows)
       .def_property_readonly("cols", &Features::cols)
-      .def("matrix", &matrix_of<double>)
-      .def("points", &matrix_of<float>)
+      .def("matrix", &matrix_of)
+      .def("points", &points_of)
       .def("gram", &gram, "whole"_a, "norms"_a, NoGil())
       .def("row_norms", &row_norms, "coefficients"_a, "out"_a, NoGil())
       .def("column_moments", &column_moments, "weights"_a, NoGil())

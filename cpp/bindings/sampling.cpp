@@ -1,5 +1,6 @@
 #include "bindings/bindings.hpp"
 #include "sampling/eigenvectors.hpp"
+#include "sampling/estimate.hpp"
 #include "sampling/projection.hpp"
 #include "sampling/thinning.hpp"
 #include "sampling/tree.hpp"
@@ -42,16 +43,19 @@ void bind_sampling(py::module_& module) {
       .def("probabilities", &EigenvectorChoice::probabilities, NoGil())
       .def("sample", &EigenvectorChoice::sample, "key"_a);
 
+  module.def("estimate_mean", &estimate_mean, "values"_a, "weights"_a, "unbiased"_a, "places"_a,
+             "own"_a, "links"_a);
   module.def("marginal_scale", &marginal_scale, "scores"_a, "total"_a, NoGil());
   module.def("thin", &thin, "scores"_a, "scale"_a, "level"_a, "key"_a, NoGil());
   py::class_<Tree>(module, "Tree")
-      .def(py::init([](const In<Points>& points, const In<Vector>& masses) {
-             require(points.rows() < 2 || points.outerStride() == points.cols() || !points.size(),
-                     "points must be contiguous");
-             const py::gil_scoped_release release;
-             return Tree(points, masses);
-           }),
-           "points"_a, "masses"_a)
+      .def(
+          py::init([](const In<Points>& points, const In<Vector>& masses, const In<Indices>& ends) {
+            require(points.rows() < 2 || points.outerStride() == points.cols() || !points.size(),
+                    "points must be contiguous");
+            const py::gil_scoped_release release;
+            return std::make_unique<Tree>(points, masses, ends);
+          }),
+          "points"_a, "masses"_a, "ends"_a)
       .def("sample", &Tree::sample, "key"_a, NoGil())
       .def("order", &Tree::order)
       .def("basis", &Tree::basis, NoGil())

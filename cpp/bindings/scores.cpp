@@ -3,6 +3,8 @@
 #include "scores/groups.hpp"
 #include "scores/logistic.hpp"
 #include "scores/quadratic.hpp"
+#include "scores/seeding.hpp"
+#include "scores/trials.hpp"
 
 namespace dppcoreset {
 
@@ -12,11 +14,11 @@ void bind_scores(py::module_& module) {
   module.def("costs_to_scores", &costs_to_scores, "costs"_a, "labels"_a, "weights"_a, "slopes"_a,
              "offsets"_a, NoGil());
   module.def("seed_centres", &seed_centres, "rows"_a, "weights"_a, "k"_a, "power"_a, "tries"_a,
-             "key"_a, NoGil());
+             "runs"_a, "key"_a, NoGil());
   module.def("refine_centres", &refine_centres, "rows"_a, "weights"_a, "centres"_a, "power"_a,
              "steps"_a, "tolerance"_a, NoGil());
   py::class_<TrialCosts, Features>(module, "TrialCosts")
-      .def(py::init<const Features&, const In<RowMatrix>&, const In<TrialCosts::Trials>&, int>(),
+      .def(py::init<const Features&, const In<RowMatrix>&, const In<IndexMatrix>&, int>(),
            "source"_a, "pool"_a, "trials"_a, "power"_a, py::keep_alive<1, 2>());
 
   module.def("regression_cost", &regression_cost, "rows"_a, "weights"_a, "theta"_a, NoGil());

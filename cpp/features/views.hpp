@@ -105,7 +105,7 @@ class Multiplier {
   static constexpr int kWidth = simd::by_width(1, 3, 8);
 
   Index cols_;
-  simd::Panels<kWidth> panels_;
+  simd::Panels<double, kWidth> panels_;
   std::vector<Index> depths_;
 };
 

@@ -62,7 +62,7 @@ class Centres {
 
   Index count_, cols_;
   int power_;
-  simd::Panels<kWidth> panels_;
+  simd::Panels<double, kWidth> panels_;
 };
 
 }  // namespace dppcoreset

@@ -15,4 +15,9 @@ std::pair<Vector, Matrix> symmetric_eigen(const In<Matrix>& matrix, bool vectors
 // extreme, or if, scaled to length 1, their Gram matrix may have an eigenvalue under `least`.
 std::optional<std::pair<Matrix, Matrix>> cholesky(const In<Matrix>& gram, double least);
 
+// The log of the volume that the rows span, from the Cholesky factor of their products. Nothing if
+// their lengths are extreme, or if one has under `least` of its squared length outside those
+// before.
+std::optional<double> log_volume(const In<RowMatrix>& rows, double least);
+
 }  // namespace dppcoreset

@@ -81,24 +81,24 @@ struct Tile {
 
 // The columns of a matrix in groups of Width, each group laid out step by step for Tile.
 // The last group is filled with copies of the last column.
-template <int Width>
+template <class T, int Width>
 class Panels {
  public:
   template <class M>
   explicit Panels(const M& matrix)
       : depth_(matrix.rows()), values_(matrix.rows() * round_up(matrix.cols(), Width)) {
     for (Index j = 0; j < round_up(matrix.cols(), Width); ++j) {
-      double* column = values_.data() + j / Width * Width * depth_ + j % Width;
+      T* column = values_.data() + j / Width * Width * depth_ + j % Width;
       const Index from = std::min(j, matrix.cols() - 1);
-      for (Index k = 0; k < depth_; ++k) column[k * Width] = matrix(k, from);
+      for (Index k = 0; k < depth_; ++k) column[k * Width] = static_cast<T>(matrix(k, from));
     }
   }
   // `column` is a multiple of Width.
-  const double* at(Index column) const { return values_.data() + column * depth_; }
+  const T* at(Index column) const { return values_.data() + column * depth_; }
 
  private:
   Index depth_;
-  Vector values_;
+  Eigen::Matrix<T, Eigen::Dynamic, 1> values_;
 };
 
 // Converts Count adjacent values, which may be unaligned.
@@ -147,21 +147,6 @@ EIGEN_ALWAYS_INLINE void store_transposed(PacketBlock<Square, kSquare>& square, 
     pstoreu(wide, square.packet[i]);
     for (int j = 0; j < kSquare; ++j) to[i * stride + j] = static_cast<To>(wide[j]);
   }
-}
-
-// For short vectors, where Eigen's own spends longer on alignment than on products.
-EIGEN_ALWAYS_INLINE float dot(const float* a, const float* b, Index d) {
-  using P = find_best_packet<float, 8>::type;
-  constexpr Index kStep = unpacket_traits<P>::size;
-  float sum = 0;
-  Index j = 0;
-  if (d >= kStep) {
-    P sums = pset1<P>(0);
-    for (; j + kStep <= d; j += kStep) sums = pmadd(ploadu<P>(a + j), ploadu<P>(b + j), sums);
-    sum = predux(sums);
-  }
-  for (; j < d; ++j) sum += a[j] * b[j];
-  return sum;
 }
 
 // Asks for the cache line at an offset that may lie outside the array.

@@ -1,135 +1,170 @@
 #include "sampling/exchange.hpp"
 
+#include <array>
 #include <cmath>
-#include <limits>
-#include <set>
 
 #include "runtime/parallel.hpp"
-#include "runtime/simd.hpp"
 
 namespace dppcoreset {
 namespace {
 
 constexpr Index kGroupCells = 512;  // consecutive cells among which neighbours are sought
 constexpr Index kNeighbours = 8;
+constexpr int kBisections = 8;
 constexpr double kMassTolerance = 0.02;    // a cell's leftover mass duels with distant cells
 constexpr std::size_t kMaxRows = 1 << 20;  // beyond this, the time matters more than the gain
 
-// Works on a copy of the cells' points in leaf order, which is far kinder to the cache.
+// Consecutive cells of one tree.
 class Group {
  public:
-  Group(const In<Points>& points, const In<Vector>& masses, Leaf* leaves, std::vector<Index> starts)
-      : masses_(masses),
-        leaves_(leaves),
-        starts_(std::move(starts)),
-        cells_(static_cast<Index>(starts_.size()) - 1),
-        points_(starts_.back(), points.cols()),
-        centres_(cells_, points.cols()),
-        excess_(Vector::Zero(cells_)) {
-    for (Index i = 0; i < points_.rows(); ++i) points_.row(i) = points.row(leaves[i].row);
-    for (Index cell = 0; cell < cells_; ++cell) {
-      centres_.row(cell).setZero();
-      for (Index i = starts_[cell]; i < starts_[cell + 1]; ++i)
-        centres_.row(cell) += points_.row(i);
-      centres_.row(cell) /= static_cast<float>(size(cell));
+  Group(const In<Points>& points, Item* items, const Node* cells, Index count)
+      : points_(points),
+        items_(items),
+        cells_(cells),
+        count_(count),
+        project_(points),
+        centres_(Points::Zero(count, points.cols())),
+        excess_(Vector::Zero(count)) {
+    for (Index c = 0; c < count; ++c) {
+      for (Index i = cells[c].begin; i < cells[c].end; ++i) {
+        simd::prefetch_at(point(std::min(i + 16, cells[count - 1].end - 1)), 0);
+        add(point(i), 1, &centres_(c, 0));
+      }
+      centres_.row(c) /= static_cast<float>(cells[c].size());
     }
   }
 
   void sweep() {
-    std::set<std::pair<Index, Index>> pairs;
-    std::vector<std::pair<float, Index>> distances(cells_);
-    const Index count = std::min(kNeighbours + 1, cells_);
-    for (Index a = 0; a < cells_; ++a) {
-      for (Index b = 0; b < cells_; ++b) {
-        distances[b] = {squared_distance(&centres_(a, 0), &centres_(b, 0), centres_.cols()), b};
-      }
-      std::partial_sort(distances.begin(), distances.begin() + count, distances.end());
-      for (Index i = 0; i < count; ++i) {
-        const Index b = distances[i].second;
-        if (b != a) pairs.emplace(std::min(a, b), std::max(a, b));
-      }
-    }
-    for (const auto& [a, b] : pairs) exchange(a, b);
+    for (const auto& [a, b] : neighbours()) exchange(a, b);
   }
 
  private:
-  using Leaning = std::vector<std::pair<float, Index>>;
+  // One cell's rows in an exchange: where they lie, and which of them should leave.
+  struct Side {
+    std::vector<float> positions;
+    std::vector<Index> leaving;
+  };
 
-  Index size(Index cell) const { return starts_[cell + 1] - starts_[cell]; }
+  const float* point(Index item) const { return points_.row(items_[item].row).data(); }
 
-  static float squared_distance(const float* a, const float* b, Index d) {
-    using Values = Eigen::Map<const Eigen::VectorXf>;
-    return (Values(a, d) - Values(b, d)).squaredNorm();
+  // Eigen would end the row with a masked store, which is slow on AMD's CPUs.
+  void add(const float* EIGEN_RESTRICT row, float sign, float* EIGEN_RESTRICT sum) const {
+    for (Index j = 0, d = points_.cols(); j < d; ++j) sum[j] += sign * row[j];
   }
 
-  // How far each row of a cell lies along the direction, times `sign`. Returns the greatest.
-  float lean(Index cell, float sign, Leaning& out) const {
-    out.resize(size(cell));
-    float greatest = -std::numeric_limits<float>::infinity();
-    for (Index i = 0, at = starts_[cell]; i < size(cell); ++i, ++at) {
-      out[i] = {sign * simd::dot(&points_(at, 0), direction_.data(), points_.cols()), at};
-      greatest = std::max(greatest, out[i].first);
+  std::vector<std::pair<Index, Index>> neighbours() const {
+    using namespace simd;
+    constexpr int kHeight = 8, kRows = kHeight * kSize<float>;
+    const Index padded = round_up(count_, kRows);
+    Eigen::MatrixXf columns = Eigen::MatrixXf::Zero(padded, centres_.cols());
+    columns.topRows(count_) = centres_;
+    Eigen::ArrayXf distances(padded);
+    std::vector<std::pair<Index, Index>> pairs;
+    for (Index a = 0; a < count_; ++a) {
+      for (Index b = 0; b < padded; b += kRows) {
+        const Tile<SquaredDifference, float, kHeight, 1> tile(columns.cols(), &columns(b, 0),
+                                                              padded, &centres_(a, 0), 1);
+        for (int i = 0; i < kHeight; ++i) pstoreu(&distances[b + i * kSize<float>], tile.sum[0][i]);
+      }
+      // The nearest so far, in order. Starting beside `a`, few later cells displace one of them.
+      std::array<std::pair<float, Index>, kNeighbours> nearest;
+      nearest.fill({std::numeric_limits<float>::infinity(), a});
+      const auto consider = [&](Index b) {
+        if (!(distances[b] < nearest.back().first)) return;
+        auto at = nearest.end() - 1;
+        for (; at != nearest.begin() && distances[b] < at[-1].first; --at) *at = at[-1];
+        *at = {distances[b], b};
+      };
+      for (Index b = a + 1; b < count_; ++b) consider(b);
+      for (Index b = a - 1; b >= 0; --b) consider(b);
+      for (const auto& [distance, b] : nearest) {
+        if (b != a) pairs.emplace_back(std::min(a, b), std::max(a, b));
+      }
     }
-    return greatest;
+    std::sort(pairs.begin(), pairs.end());
+    pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
+    return pairs;
   }
 
-  // Swapping two rows lowers the variance if each leans to the other's cell more than that does.
+  std::pair<float, float> place(Index cell, Side& side) const {
+    side.positions.resize(cells_[cell].size());
+    return project_(items_ + cells_[cell].begin, cells_[cell].size(), side.positions.data());
+  }
+
+  static Index count_beyond(const Side& side, float sign, float border) {
+    int count = 0;
+    for (const float position : side.positions) count += sign * position > sign * border;
+    return count;
+  }
+
+  void list_beyond(Index cell, Side& side, float sign, float border) const {
+    side.leaving.resize(side.positions.size() + 1);
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < side.positions.size(); ++i) {
+      side.leaving[count] = cells_[cell].begin + static_cast<Index>(i);
+      count += sign * side.positions[i] > sign * border;
+    }
+    side.leaving.resize(count);
+  }
+
+  // Rows on the wrong sides of a border between the cells lower the variance by changing places.
+  // The border is put where there are as many of them on each side.
   void exchange(Index a, Index b) {
     direction_ = centres_.row(b) - centres_.row(a);
     direction_ /= direction_.cwiseAbs().maxCoeff() + std::numeric_limits<float>::min();
-    const float most_a = lean(a, 1, from_a_), most_b = lean(b, -1, from_b_);
-    const auto shortlist = [](Leaning& rows, float rival) {
-      const auto settled = [&](const auto& row) { return !(row.first + rival > 0); };
-      rows.erase(std::remove_if(rows.begin(), rows.end(), settled), rows.end());
-      std::make_heap(rows.begin(), rows.end());
-    };
-    const auto pop = [](Leaning& rows) {
-      std::pop_heap(rows.begin(), rows.end()), rows.pop_back();
-    };
-    shortlist(from_a_, most_b), shortlist(from_b_, most_a);
+    project_.aim(direction_);
+    float high = place(a, a_).second, low = place(b, b_).first;
+    if (!(low < high)) return;
+    float border = (low + high) / 2;
+    for (int step = 0; step < kBisections; ++step, border = (low + high) / 2) {
+      const Index surplus = count_beyond(a_, 1, border) - count_beyond(b_, -1, border);
+      if (surplus == 0) break;
+      (surplus > 0 ? low : high) = border;
+    }
+    list_beyond(a, a_, 1, border), list_beyond(b, b_, -1, border);
 
-    while (!from_a_.empty() && !from_b_.empty() && from_a_[0].first + from_b_[0].first > 0) {
-      const Index i = from_a_[0].second, j = from_b_[0].second;
-      const double gain = masses_[leaves_[j].row] - masses_[leaves_[i].row];
+    moved_.setZero(points_.cols());
+    for (auto i = a_.leaving.begin(), j = b_.leaving.begin();
+         i != a_.leaving.end() && j != b_.leaving.end();) {
+      const double gain = items_[*j].mass - items_[*i].mass;
       if (std::max(std::abs(excess_[a] + gain), std::abs(excess_[b] - gain)) > kMassTolerance) {
-        pop(gain > 0 ? from_b_ : from_a_);  // the heavier row stays
+        ++(gain > 0 ? j : i);  // the heavier row stays
         continue;
       }
       excess_[a] += gain, excess_[b] -= gain;
-      centres_.row(a) += (points_.row(j) - points_.row(i)) / static_cast<float>(size(a));
-      centres_.row(b) += (points_.row(i) - points_.row(j)) / static_cast<float>(size(b));
-      points_.row(i).swap(points_.row(j));
-      std::swap(leaves_[i].row, leaves_[j].row);
-      pop(from_a_), pop(from_b_);
+      add(point(*j), 1, moved_.data()), add(point(*i), -1, moved_.data());
+      std::swap(items_[*i++], items_[*j++]);
     }
+    centres_.row(a) += moved_ / static_cast<float>(cells_[a].size());
+    centres_.row(b) -= moved_ / static_cast<float>(cells_[b].size());
   }
 
-  const In<Vector>& masses_;
-  Leaf* leaves_;
-  std::vector<Index> starts_;
-  Index cells_;
-  Points points_, centres_;
+  const In<Points>& points_;
+  Item* items_;
+  const Node* cells_;
+  Index count_;
+  Projector project_;
+  Points centres_;
   Vector excess_;
-  Eigen::RowVectorXf direction_;
-  Leaning from_a_, from_b_;
+  Eigen::RowVectorXf direction_, moved_;
+  Side a_, b_;
 };
 
 }  // namespace
 
-void exchange_rows(const In<Points>& points, const In<Vector>& masses, std::vector<Leaf>& leaves) {
-  if (points.cols() < 2 || leaves.size() > kMaxRows) return;
+void exchange_rows(const In<Points>& points, Partition& partition) {
+  if (points.cols() < 2 || partition.items.size() > kMaxRows) return;
+  const auto& cells = partition.cells;
+  const auto count = static_cast<Index>(cells.size());
   std::vector<Index> starts;
-  for (std::size_t at = 0; at < leaves.size(); ++at) {
-    if (at == 0 || leaves[at].gap > 0) starts.push_back(static_cast<Index>(at));
+  for (Index first = 0, end = 1; first < count; first = end++) {
+    while (end < count && std::isfinite(cells[end].gap)) ++end;
+    const Index groups = ceil_div(end - first, kGroupCells);
+    for (Index g = 0; g < groups; ++g) starts.push_back(first + g * (end - first) / groups);
   }
-  const auto cells = static_cast<Index>(starts.size()), groups = ceil_div(cells, kGroupCells);
-  starts.push_back(static_cast<Index>(leaves.size()));
-  run_tasks(groups, [&](Index g) {
-    std::vector<Index> own(starts.begin() + g * cells / groups,
-                           starts.begin() + (g + 1) * cells / groups + 1);
-    const Index first = own.front();
-    for (Index& start : own) start -= first;
-    Group(points, masses, leaves.data() + first, std::move(own)).sweep();
+  starts.push_back(count);
+  run_tasks(static_cast<Index>(starts.size()) - 1, [&](Index g) {
+    Group(points, partition.items.data(), &cells[starts[g]], starts[g + 1] - starts[g]).sweep();
   });
 }
 

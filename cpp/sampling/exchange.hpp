@@ -8,6 +8,6 @@
 
 namespace dppcoreset {
 
-void exchange_rows(const In<Points>& points, const In<Vector>& masses, std::vector<Leaf>& leaves);
+void exchange_rows(const In<Points>& points, Partition& partition);
 
 }  // namespace dppcoreset

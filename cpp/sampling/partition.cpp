@@ -2,10 +2,8 @@
 
 #include <array>
 #include <cmath>
-#include <limits>
 
 #include "runtime/parallel.hpp"
-#include "runtime/simd.hpp"
 
 namespace dppcoreset {
 namespace {
@@ -13,215 +11,217 @@ namespace {
 constexpr Index kDirectionRows = 192;  // rows sampled to estimate a node's principal direction
 constexpr int kPowerSteps = 4, kTwoMeansSteps = 2;
 constexpr int kBins = 128;
-constexpr Index kSubtreeRows = 8192;  // a node this small is finished by one task, in cache
+constexpr Index kTogether = 4;
+constexpr Index kSubtreeRows = 4096;  // a node this small is finished by one task, in cache
 constexpr int kFreeDepth = 64;        // deeper nodes are halved, or the depth could reach m
 
-using Direction = Eigen::VectorXf;
-
-// Single precision is enough here: any tree gives the exact marginals.
-struct Item {
-  std::uint32_t row;
-  float mass, position;
+// A node reads one buffer and writes its children to the other, by the parity of its depth.
+struct Buffers {
+  std::vector<Item> items[2];
+  std::vector<float> positions;
 };
 
-struct Node {
-  Index begin, end;
-  double mass;
-  int depth;
-  Index size() const { return end - begin; }
-};
+// Copies rows of length d into a column-major matrix, four by four where it can.
+void copy_as_columns(const float* const* rows, Index count, Index d, float* out) {
+  using P = simd::find_best_packet<float, 4>::type;
+  Index i = 0;
+  for (; i + 4 <= count && d >= 4; i += 4) {
+    for (Index next = 0; next < d; next += 4) {
+      const Index j = std::min(next, d - 4);
+      simd::PacketBlock<P, 4> square;
+      for (int q = 0; q < 4; ++q) square.packet[q] = simd::ploadu<P>(rows[i + q] + j);
+      simd::ptranspose(square);
+      for (int q = 0; q < 4; ++q) simd::pstoreu(out + (j + q) * count + i, square.packet[q]);
+    }
+  }
+  for (; i < count; ++i) {
+    for (Index j = 0; j < d; ++j) out[j * count + i] = rows[i][j];
+  }
+}
 
-class Builder {
+// Cuts nodes for one task, with its own work space.
+class Cutter {
  public:
-  Builder(const In<Points>& points, const In<Vector>& masses) : points_(points) {
-    items_.reserve(masses.size());
-    for (Index i = 0; i < masses.size(); ++i) {
-      if (masses[i] <= 0 || masses[i] >= 1) continue;
-      items_.push_back({static_cast<std::uint32_t>(i), static_cast<float>(masses[i]), 0});
-      total_ += masses[i];
-    }
-    spare_.resize(items_.size());
-    leaves_.resize(items_.size());
-  }
+  Cutter(const In<Points>& points, Buffers& buffers)
+      : points_(points),
+        buffers_(buffers),
+        project_(points),
+        sample_(kDirectionRows * points.cols()),
+        direction_(points.cols()) {}
 
-  std::vector<Leaf> build() {
-    std::vector<Node> level;
-    if (!items_.empty()) level.push_back({0, static_cast<Index>(items_.size()), total_, 0});
-    while (!level.empty()) {
-      std::vector<std::array<Node, 2>> children(level.size());
-      run_tasks(static_cast<Index>(level.size()), [&](Index i) {
-        if (level[i].size() <= kSubtreeRows || is_cell(level[i])) return finish(level[i]);
-        children[i] = split(level[i]);
-      });
-      level.clear();
-      for (const auto& pair : children) {
-        if (pair[0].size() > 0) level.insert(level.end(), pair.begin(), pair.end());
-      }
-    }
-    return std::move(leaves_);
-  }
-
- private:
   // Within a mass of about 1, one row is drawn in proportion to mass whatever the order.
   bool is_cell(const Node& node) const {
     return node.mass < 1.5 || node.size() <= 2 || points_.cols() == 0;
   }
 
-  void finish(const Node& node) {
+  void finish(const Node& node, std::vector<Node>& cells) {
     if (!is_cell(node)) {
-      for (const Node& child : split(node)) finish(child);
+      for (const Node& child : split(node)) finish(child, cells);
       return;
     }
-    for (Index i = node.begin; i < node.end; ++i) {
-      leaves_[i].row = items_[i].row;
-      leaves_[i].joins += i > node.begin;
+    if (node.depth % 2) std::copy_n(items(node), node.size(), &buffers_.items[0][node.begin]);
+    cells.push_back(node);
+  }
+
+  std::array<Node, 2> split(const Node& node) {
+    const Index n = node.size();
+    const Item* from = items(node);
+    Item* to = &buffers_.items[1 - node.depth % 2][node.begin];
+    float* positions = &buffers_.positions[node.begin];
+    aim(node);
+    const auto [least, greatest] = project_(from, n, positions);
+    const float bins_per_unit = (kBins - 0.5f) / (greatest - least);
+    const bool tied = !std::isfinite(bins_per_unit) || !(bins_per_unit > 0);
+    row_bins_.resize(n);
+    std::transform(positions, positions + n, row_bins_.data(),
+                   [least = least, per_unit = tied ? 0 : bins_per_unit](float position) {
+                     return static_cast<std::uint8_t>((position - least) * per_unit);
+                   });
+
+    const Histogram bins = histogram(from, n);
+    const double wanted = tied || node.depth > kFreeDepth ? node.mass / 2 : best_cut(bins);
+    const double target = std::clamp(std::round(wanted), 1.0, std::round(node.mass) - 1);
+
+    // Only the bin that holds the cut needs ordering. The rest keep or reverse theirs, for the
+    // cache.
+    int middle = 0;
+    double left_mass = 0;
+    for (; middle < kBins - 1 && left_mass + bins[middle] < target; ++middle)
+      left_mass += bins[middle];
+    undecided_.clear();
+    Index before = 0, after = n - 1;
+    const std::uint8_t* row_bins = row_bins_.data();
+    for (Index i = 0; i < n; ++i) {
+      // Writing to both ends spares a branch. The copy that is not wanted is overwritten.
+      const int bin = row_bins[i];
+      to[before] = to[after] = from[i];
+      before += bin<middle, after -= bin> middle;
+      if (bin == middle) undecided_.push_back({positions[i], from[i]});
     }
+
+    Index cut = before + select(target, left_mass, tied);
+    for (const Placed& placed : undecided_) to[before++] = placed.item;
+    if (cut == 0) left_mass += to[cut++].mass;
+    if (cut == n) left_mass -= to[--cut].mass;
+    cut += node.begin;
+    return {Node{node.begin, cut, left_mass, node.gap, 0, node.depth + 1},
+            Node{cut, node.end, node.mass - left_mass, node.mass, node.joins + 1, node.depth + 1}};
+  }
+
+ private:
+  using Histogram = Eigen::Array<double, kBins, 1>;
+  using PerRow = Eigen::Matrix<float, Eigen::Dynamic, 1, 0, kDirectionRows>;
+
+  struct Placed {
+    float position;
+    Item item;
+  };
+
+  const Item* items(const Node& node) const { return &buffers_.items[node.depth % 2][node.begin]; }
+
+  // The mass in each bin. Several rows are added at once, to separate sums, or each addition would
+  // wait for the one before in case they share a bin.
+  Histogram histogram(const Item* items, Index n) const {
+    Eigen::Array<double, kBins, kTogether> sums = decltype(sums)::Zero();
+    const std::uint8_t* bins = row_bins_.data();
+    Index i = 0;
+    for (; i + kTogether <= n; i += kTogether) {
+      double* places[kTogether];
+      double totals[kTogether];
+      for (Index q = 0; q < kTogether; ++q) {
+        places[q] = &sums(bins[i + q], q), totals[q] = *places[q] + items[i + q].mass;
+      }
+      for (Index q = 0; q < kTogether; ++q) *places[q] = totals[q];
+    }
+    for (; i < n; ++i) sums(bins[i], 0) += items[i].mass;
+    return sums.rowwise().sum();
   }
 
   // Power iteration on evenly spaced rows of the node, from the one that lies farthest out. The
   // last steps turn the direction to join the means of the two sides, which suits skewed nodes.
-
-  Direction principal_direction(const Node& node, Direction& centre) const {
-    const Index count = std::min(node.size(), kDirectionRows);
-    Eigen::MatrixXf sample(points_.cols(), count);
-    Eigen::VectorXf masses(count);
+  void aim(const Node& node) {
+    const Index count = std::min(node.size(), kDirectionRows), d = points_.cols();
+    Eigen::Map<Eigen::MatrixXf> sample(sample_.data(), count, d);
+    PerRow masses(count), along = PerRow::Zero(count);
+    const double spacing = static_cast<double>(node.size()) / static_cast<double>(count);
+    const float* chosen[kDirectionRows];
+    const Index room = node.size() / count;
     for (Index s = 0; s < count; ++s) {
       // The golden ratio jitters the spacing, so that it cannot follow a period in the rows.
-      const Index jitter = s * 40503 % 65536 * (node.size() / count) / 65536;
-      const Item& item = items_[node.begin + s * node.size() / count + jitter];
-      sample.col(s) = points_.row(item.row);
+      const Index jitter = s * 40503 % 65536 * room / 65536;
+      const Item& item = items(node)[static_cast<Index>(static_cast<double>(s) * spacing) + jitter];
+      chosen[s] = points_.row(item.row).data();
+      simd::prefetch_at(chosen[s], 0);
       masses[s] = item.mass + std::numeric_limits<float>::min();
     }
+    copy_as_columns(chosen, count, d, sample.data());
     masses /= masses.sum();
-    centre = sample * masses;
-    sample.colwise() -= centre;
-    const float extent = sample.cwiseAbs().maxCoeff();
-    if (!(extent > 1e-30f)) return Direction::Ones(points_.cols());
-    sample *= 1 / extent;
+    direction_.noalias() = sample.transpose() * masses;
+    for (Index j = 0; j < d; ++j) sample.col(j).array() -= direction_[j];
+    const float extent = sample_.head(sample.size()).cwiseAbs().maxCoeff();
+    if (!(extent > 1e-30f)) return project_.aim(direction_.setOnes());
+    sample_.head(sample.size()) *= 1 / extent;
 
-    Eigen::VectorXf along = sample.colwise().squaredNorm();
+    for (Index j = 0; j < d; ++j) along += sample.col(j).cwiseAbs2();
     along.array() *= masses.array();
-    Direction direction = sample.col(std::max_element(along.begin(), along.end()) - along.begin());
+    direction_ = sample.row(std::max_element(along.begin(), along.end()) - along.begin());
     for (int step = 0; step < kPowerSteps + kTwoMeansSteps; ++step) {
-      along.noalias() = sample.transpose() * direction;
+      along.noalias() = sample * direction_;
       if (step >= kPowerSteps) along = along.cwiseSign();
       along.array() *= masses.array();
-      direction.noalias() = sample * along;
-      direction.normalize();
+      direction_.noalias() = sample.transpose() * along;
+      direction_.normalize();
     }
-    return direction;
-  }
-
-  // Sets every item's position, and returns the least and the greatest.
-  std::pair<float, float> project(const Node& node) {
-    Direction centre;
-    const Direction direction = principal_direction(node, centre);
-    const Index d = points_.cols();
-    float least = std::numeric_limits<float>::infinity(), greatest = -least;
-    for (Index i = node.begin; i < node.end; ++i) {
-      const float* ahead = points_.row(items_[std::min(i + 12, node.end - 1)].row).data();
-      for (Index j = 0; j < d; j += 16) simd::prefetch_at(ahead, j * Index{sizeof(float)});
-      const float position = simd::dot(points_.row(items_[i].row).data(), direction.data(), d);
-      items_[i].position = position;
-      least = std::min(least, position), greatest = std::max(greatest, position);
-    }
-    return {least, greatest};
-  }
-
-  std::array<Node, 2> split(const Node& node) {
-    const auto [least, greatest] = project(node);
-    const float bins_per_unit = (kBins - 0.5f) / (greatest - least);
-    const bool tied = !std::isfinite(bins_per_unit) || !(bins_per_unit > 0);
-    const auto bin_of = [&, least = least](const Item& item) {
-      return tied ? 0 : static_cast<int>((item.position - least) * bins_per_unit);
-    };
-    std::array<double, kBins> masses{};
-    std::array<Index, kBins> counts{};
-    for (Index i = node.begin; i < node.end; ++i) {
-      const int bin = bin_of(items_[i]);
-      masses[bin] += items_[i].mass, ++counts[bin];
-    }
-
-    const double wanted = tied || node.depth > kFreeDepth ? node.mass / 2 : best_cut(masses);
-    const double target = std::clamp(std::round(wanted), 1.0, std::round(node.mass) - 1);
-
-    // Only the bin that holds the cut needs ordering. The rest keep their order, for the cache.
-    int middle = 0;
-    double left_mass = 0;
-    Index first = node.begin;
-    for (; middle < kBins - 1 && left_mass + masses[middle] < target; ++middle) {
-      left_mass += masses[middle], first += counts[middle];
-    }
-    const Index last = first + counts[middle];
-    Index before = node.begin, within = first, after = last;
-    for (Index i = node.begin; i < node.end; ++i) {
-      const int bin = bin_of(items_[i]);
-      const bool low = bin<middle, high = bin> middle, same = bin == middle;
-      spare_[low * before + same * within + high * after] = items_[i];
-      before += low, within += same, after += high;
-    }
-    std::copy(spare_.begin() + node.begin, spare_.begin() + node.end, items_.begin() + node.begin);
-
-    Index cut = select(first, last, target, left_mass, tied);
-    if (cut == node.begin) left_mass += items_[cut++].mass;
-    if (cut == node.end) left_mass -= items_[--cut].mass;
-    leaves_[cut].gap = static_cast<float>(node.mass);
-    ++leaves_[node.end - 1].joins;
-    return {Node{node.begin, cut, left_mass, node.depth + 1},
-            Node{cut, node.end, node.mass - left_mass, node.depth + 1}};
+    project_.aim(direction_);
   }
 
   // The mass below the bin boundary with the largest variance between the two sides.
-  static double best_cut(const std::array<double, kBins>& masses) {
-    double total = 0, moment = 0;
-    for (int b = 0; b < kBins; ++b) total += masses[b], moment += masses[b] * b;
-    const double mean = moment / total;
-    double below = 0, deviation = 0, best = total / 2, best_gain = 0, best_balance = 1;
-    for (int b = 0; b < kBins - 1; ++b) {
-      below += masses[b], deviation += masses[b] * (b - mean);
-      // A side lighter than one draw cannot be cut off.
-      const double balance = std::max(below, 1.0) * std::max(total - below, 1.0);
-      if (deviation * deviation * best_balance > best_gain * balance) {
-        best = below, best_gain = deviation * deviation, best_balance = balance;
-      }
-    }
-    return best;
+  static double best_cut(const Histogram& bins) {
+    Histogram below, moment;
+    double total = 0, sum = 0;
+    for (int b = 0; b < kBins; ++b) below[b] = total += bins[b], moment[b] = sum += bins[b] * b;
+    // A side lighter than one draw cannot be cut off.
+    const Histogram gains =
+        (moment - below * (sum / total)).square() / (below.max(1) * (total - below).max(1));
+    const double best = gains.maxCoeff();
+    return best > 0 ? below[std::find(gains.begin(), gains.end() - 1, best) - gains.begin()]
+                    : total / 2;
   }
 
-  // Orders [first, last) around the row boundary at which `mass` comes nearest to `target`.
-  Index select(Index first, Index last, double target, double& mass, bool tied) {
-    const auto by_position = [](const Item& a, const Item& b) {
-      return a.position < b.position || (a.position == b.position && a.row < b.row);
+  // Orders the undecided rows around the boundary at which `mass` comes nearest to `target`.
+  Index select(double target, double& mass, bool tied) {
+    const auto by_position = [](const Placed& a, const Placed& b) {
+      return a.position < b.position || (a.position == b.position && a.item.row < b.item.row);
     };
-    Item* items = items_.data();
+    Placed* rows = undecided_.data();
+    Index first = 0, last = static_cast<Index>(undecided_.size());
     while (!tied && last - first > 16) {
       const Index half = (first + last) / 2;
-      std::nth_element(items + first, items + half, items + last, by_position);
+      std::nth_element(rows + first, rows + half, rows + last, by_position);
       double lower = mass;
-      for (Index i = first; i < half; ++i) lower += items[i].mass;
+      for (Index i = first; i < half; ++i) lower += rows[i].item.mass;
       if (lower > target) {
         last = half;
       } else {
         first = half, mass = lower;
       }
     }
-    if (!tied) std::sort(items + first, items + last, by_position);
-    while (first < last && mass + items[first].mass / 2 < target) mass += items[first++].mass;
+    if (!tied) std::sort(rows + first, rows + last, by_position);
+    while (first < last && mass + rows[first].item.mass / 2 < target)
+      mass += rows[first++].item.mass;
     return first;
   }
 
   const In<Points>& points_;
-  std::vector<Item> items_, spare_;
-  std::vector<Leaf> leaves_;
-  double total_ = 0;
+  Buffers& buffers_;
+  Projector project_;
+  Eigen::VectorXf sample_, direction_;
+  std::vector<std::uint8_t> row_bins_;
+  std::vector<Placed> undecided_;
 };
 
-}  // namespace
-
-std::vector<Leaf> partition(const In<Points>& points, const In<Vector>& masses) {
-  require(points.cols() == 0 || points.rows() == masses.size(), "there must be one point per row");
-  require(masses.size() <= std::numeric_limits<std::uint32_t>::max(), "too many rows for a tree");
-  // Bounded coordinates keep every position finite, and so every bin in range.
+// Bounded coordinates keep every position finite, and so every bin in range.
+void require_bounded(const In<Points>& points) {
   Chunks(points.rows(), static_cast<double>(points.cols())).each([&](const Chunk& chunk) {
     const auto rows = points.middleRows(chunk.begin, chunk.end - chunk.begin);
     for (Index i = 0; i < rows.rows(); i += 64) {
@@ -230,7 +230,48 @@ std::vector<Leaf> partition(const In<Points>& points, const In<Vector>& masses) 
       require(values.abs().sum() < 1e30f, "points must be finite and of moderate size");
     }
   });
-  return Builder(points, masses).build();
+}
+
+}  // namespace
+
+Partition partition(const In<Points>& points, const In<Vector>& masses, const In<Indices>& ends) {
+  require(points.cols() == 0 || points.rows() == masses.size(), "there must be one point per row");
+  require(masses.size() <= std::numeric_limits<std::uint32_t>::max(), "too many rows for a tree");
+  require_bounded(points);
+
+  Buffers buffers;
+  std::vector<Item>& items = buffers.items[0];
+  items.reserve(masses.size());
+  std::vector<Node> level, cells;
+  Index row = 0;
+  for (const Index end : ends) {
+    const auto begin = static_cast<Index>(items.size());
+    Node root{begin, begin, 0, std::numeric_limits<double>::infinity(), 0, 0};
+    for (; row < end; ++row) {
+      if (masses[row] <= 0 || masses[row] >= 1) continue;
+      items.push_back({static_cast<std::uint32_t>(row), static_cast<float>(masses[row])});
+      root.mass += masses[row], ++root.end;
+    }
+    if (root.size() > 0) level.push_back(root);
+  }
+  buffers.items[1].resize(items.size()), buffers.positions.resize(items.size());
+
+  while (!level.empty()) {
+    std::vector<std::vector<Node>> children(level.size()), finished(level.size());
+    run_tasks(static_cast<Index>(level.size()), [&](Index i) {
+      Cutter cutter(points, buffers);
+      const Node& node = level[i];
+      if (node.size() <= kSubtreeRows || cutter.is_cell(node))
+        return cutter.finish(node, finished[i]);
+      for (const Node& child : cutter.split(node)) children[i].push_back(child);
+    });
+    level.clear();
+    for (const auto& nodes : children) level.insert(level.end(), nodes.begin(), nodes.end());
+    for (const auto& nodes : finished) cells.insert(cells.end(), nodes.begin(), nodes.end());
+  }
+  std::sort(cells.begin(), cells.end(),
+            [](const Node& a, const Node& b) { return a.begin < b.begin; });
+  return {std::move(items), std::move(cells)};
 }
 
 }  // namespace dppcoreset

@@ -1,22 +1,31 @@
-// A binary tree over rows in which neighbours are alike and subtrees hold nearly whole masses.
+// Binary trees over rows, in which neighbours are alike and subtrees hold nearly whole masses.
 #pragma once
 
-#include "runtime/types.hpp"
+#include "sampling/points.hpp"
 
 namespace dppcoreset {
 
-using Points = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+// A range of items. The trees are in postfix form: push each undivided node in turn, and then join
+// the top two `joins` times.
+struct Node {
+  Index begin, end;
+  double mass;
+  double gap;  // the mass of the node that was cut just before this one; infinite between trees
+  int joins;
+  int depth;
 
-// The tree in postfix form: push each leaf in turn, then join the top two `joins` times.
-struct Leaf {
-  std::uint32_t row;
-  std::uint32_t joins = 0;
-  float gap = 0;  // the mass of the node that was cut just before this leaf; 0 within a cell
+  Index size() const { return end - begin; }
 };
 
-// Each node is cut across its leading principal direction, where that removes most variance,
-// moved to the row boundary nearest a whole mass. Rows of mass 0 or 1 are left out. Without
-// columns, the rows form a chain in the order given.
-std::vector<Leaf> partition(const In<Points>& points, const In<Vector>& masses);
+struct Partition {
+  std::vector<Item> items;
+  std::vector<Node> cells;  // the undivided nodes, in order
+};
+
+// One tree for each range of rows that `ends` marks. Each node is cut across its leading principal
+// direction, where that removes most variance, moved to the row boundary nearest a whole mass. Rows
+// of mass 0 or 1 are left out. Without columns, a tree is one cell, with its rows in the order
+// given.
+Partition partition(const In<Points>& points, const In<Vector>& masses, const In<Indices>& ends);
 
 }  // namespace dppcoreset

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "sampling/categorical.hpp"
-
 namespace dppcoreset {
 namespace {
 
@@ -33,20 +31,34 @@ Matrix assign(const Features& rows, const In<Vector>& weights, const In<RowMatri
               int power, Out<Vector> costs, Out<Labels> labels) {
   require(costs.size() == labels.size() && (costs.size() == 0 || costs.size() == rows.rows()),
           "there must be one cost and one label per row");
-  using Pairs = Eigen::Matrix<double, 2, Eigen::Dynamic>;
-  const Pairs totals = sum_over_nearest(
-      rows, weights, Centres(centres, rows.cols(), power), Pairs(Pairs::Zero(2, centres.rows())),
-      [&](Pairs& sum, const Selection& selection, const Lane*, const Lane& weight, const Lane& cost,
+  // Several rows are added at once, to separate sums, or each addition would wait for the one
+  // before in case they share a centre.
+  constexpr int kTogether = 4;
+  using Sums = Eigen::Array<double, 2 * kTogether, Eigen::Dynamic>;
+  const Sums sums = sum_over_nearest(
+      rows, weights, Centres(centres, rows.cols(), power),
+      Sums(Sums::Zero(2 * kTogether, centres.rows())),
+      [&](Sums& sum, const Selection& selection, const Lane*, const Lane& weight, const Lane& cost,
           const Lane& label) {
         if (costs.size()) store(cost, selection, costs.data());
         if (costs.size()) store(label, selection, labels.data());
-        const Lane weighted = weight * cost;
-        for (Index i = 0; i < selection.count; ++i) {
-          double* own = sum.col(static_cast<Index>(label[i])).data();
-          own[0] += weight[i], own[1] += weighted[i];
+        Lane weighted = weight * cost;
+        if (selection.count < kBlockRows) weighted.tail(kBlockRows - selection.count) = 0;
+        const Eigen::Array<int, kBlockRows, 1> centre = label.cast<int>();
+        for (Index i = 0; i < kBlockRows; i += kTogether) {
+          using Pair = Eigen::Map<Eigen::Array2d>;
+          double* places[kTogether];
+          Eigen::Array2d totals[kTogether];
+          for (int q = 0; q < kTogether; ++q) {
+            places[q] = &sum(2 * q, centre[i + q]);
+            totals[q] = Pair(places[q]) + Eigen::Array2d(weight[i + q], weighted[i + q]);
+          }
+          for (int q = 0; q < kTogether; ++q) Pair{places[q]} = totals[q];
         }
       });
-  return totals.transpose();
+  Matrix totals = Matrix::Zero(centres.rows(), 2);
+  for (int q = 0; q < kTogether; ++q) totals.array() += sums.middleRows<2>(2 * q).transpose();
+  return totals;
 }
 
 void costs_to_scores(Out<Vector> costs, const In<Labels>& labels, const In<Vector>& weights,
@@ -63,54 +75,6 @@ void costs_to_scores(Out<Vector> costs, const In<Labels>& labels, const In<Vecto
       costs.segment(chunk.begin, count).array() *= weights.segment(chunk.begin, count).array();
     }
   });
-}
-
-Indices seed_centres(const Features& rows, const In<Vector>& weights, Index k, int power,
-                     Index tries, Key key) {
-  require(k > 0 && tries > 0, "k and the number of tries must be positive");
-  require_weights(weights, rows.rows());
-  const Index n = rows.rows(), d = rows.cols();
-  Vector shares = weights.size() ? Vector(weights) : Vector(Vector::Ones(n));  // weight · cost
-  Categorical by_share(shares);
-  Matrix outcomes(n, tries);
-  Random random(key);
-  Reader read_one(rows);
-
-  Indices chosen(k), candidates(tries);
-  Index count = 0;
-  for (; count < k && by_share.total() > 0; ++count) {
-    const Index tried = count == 0 ? 1 : tries;
-    RowMatrix points(tried, d);
-    for (Index t = 0; t < tried; ++t) {
-      candidates[t] = by_share.draw(random);
-      const Lane* block = read_one({candidates[t], 1});
-      for (Index j = 0; j < d; ++j) points(t, j) = block[j][0];
-    }
-    const Centres centres(points, d, power);
-    const Vector totals =
-        Chunks(n, rows.row_work() + centres.row_work(), 4e6)
-            .sum(Vector(Vector::Zero(tried)), [&](const Chunk& chunk) {
-              Reader read(rows);
-              Block costs(tried);
-              chunk.for_blocks([&](const Selection& selection) {
-                centres.all(read(selection), costs.data());
-                const Lane weight = weights_of(weights, selection);
-                const Lane before = weights_of(shares, selection);
-                for (Index t = 0; t < tried; ++t) {
-                  const Lane share = weight * costs[t];
-                  store(count ? share.min(before) : share, selection, outcomes.col(t).data());
-                }
-              });
-              const auto own = outcomes.block(chunk.begin, 0, chunk.end - chunk.begin, tried);
-              return Vector(own.colwise().sum());
-            });
-    Index best;
-    totals.minCoeff(&best);
-    chosen[count] = candidates[best];
-    shares = outcomes.col(best);
-    by_share.refresh();
-  }
-  return chosen.head(count);
 }
 
 std::pair<RowMatrix, double> refine_centres(const Features& rows, const In<Vector>& weights,
@@ -147,26 +111,6 @@ std::pair<RowMatrix, double> refine_centres(const Features& rows, const In<Vecto
       const double force = sums(c, pull_at) * move.norm(), resting = sums(c, resting_at);
       if (force > resting) centres.row(c) += (1 - resting / force) * move;
     }
-  }
-}
-
-TrialCosts::TrialCosts(const Features& source, const In<RowMatrix>& pool, const In<Trials>& trials,
-                       int power)
-    : Derived(source, trials.rows(), static_cast<double>(pool.size() + trials.size()), pool.rows()),
-      pool_(pool, source.cols(), 2),
-      trials_(trials),
-      power_(power) {
-  require(trials.size() > 0, "there must be a trial");
-  require_range(trials, pool.rows());
-}
-
-void TrialCosts::fill(const Selection& rows, Lane* out, Lane* scratch) const {
-  Lane* costs = scratch + scratch_lanes() - pool_.count();
-  pool_.all(read_source(rows, scratch), costs);
-  for (Index j = 0; j < cols(); ++j) {
-    Lane least = costs[trials_(j, 0)];
-    for (Index c = 1; c < trials_.cols(); ++c) least = least.min(costs[trials_(j, c)]);
-    out[j] = power_ == 2 ? least : Lane(least.sqrt());
   }
 }
 

@@ -12,8 +12,8 @@ namespace dppcoreset {
 
 // Numbers the distinct byte strings among `codes.size()` items in order of appearance, and returns
 // the first row of each. Returns nothing once there are more than `limit`.
-inline std::optional<Indices> encode(const char* data, Index stride, Index width,
-                                                Index limit, Out<Labels> codes) {
+inline std::optional<Indices> encode(const char* data, Index stride, Index width, Index limit,
+                                     Out<Labels> codes) {
   std::vector<Index> firsts;
   std::unordered_map<std::string_view, std::int32_t> known;
   // Items of one word are looked up in a small table first, which is far quicker than the map.

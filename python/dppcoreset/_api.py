@@ -5,7 +5,7 @@ from typing import Any
 from ._coreset import Coreset
 from ._runtime import Call
 from ._sampler import Sampler
-from ._table import is_dask
+from ._tables import is_dask
 from ._types import Seed
 from .losses import Loss
 from .methods import Method

@@ -3,15 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import narwhals.stable.v2 as nw
-import numpy as np
-
+from . import _core
 from ._inputs import Inputs, vector
-from ._table import ArrayTable, as_table
+from ._tables import as_table
 from ._types import Floats, Indices
 from .losses import Loss
 from .methods import Method
-from .methods._base import Draw
 
 _NORMAL_975 = 1.959963984540054
 
@@ -45,6 +42,15 @@ class Origin(NamedTuple):
     y_column: Any  # the name of y in the table, if it is one of its columns
 
 
+class ErrorTerms(NamedTuple):
+    """What standard errors need. `own` and `links` are those of the `Draw`, in its order."""
+
+    unbiased: Floats  # the importance weights
+    places: Indices  # of the draw's rows, in the coreset
+    own: Floats
+    links: Floats
+
+
 @dataclass(eq=False, repr=False)
 class Coreset:
     """Weighted rows on which a loss is nearly what it is on all rows."""
@@ -60,8 +66,7 @@ class Coreset:
     probabilities: Floats
     """Each row's inclusion probability; for independent draws, its expected count."""
     _origin: Origin = field(kw_only=True)
-    _draw: Draw = field(kw_only=True)
-    _unbiased: Floats = field(kw_only=True)  # the importance weights
+    _errors: ErrorTerms = field(kw_only=True)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -75,29 +80,13 @@ class Coreset:
             table = as_table(self.points, "points")
             values = table.column(table.resolve(values)[0])
         values = vector(as_table(values, "values"), "values", len(self))
-        shares = self._unbiased / self._unbiased.sum()
-        unbiased, mean = shares @ values, (self.weights / self.weights.sum()) @ values
-
-        unit = np.abs(values - unbiased).max() or 1.0
-        terms = np.empty(len(self))
-        terms[np.argsort(self._draw.rows, kind="stable")] = shares * (values - unbiased) / unit
-        own, links = self._draw.variance_terms()
-        parts = own * terms**2 + links * np.diff(terms, prepend=0) ** 2
-        variance = parts.sum()
-        if len(self) == 1 and own.any():
-            return Estimate(float(mean), np.inf)
-        if variance > 0:
-            # When a few rows carry the variance it is itself uncertain: widen as Student's t does.
-            variance *= (1 + 2 * np.sum((parts / variance) ** 2)) ** 2
-        # Other weights move the mean by an amount that may be all bias.
-        return Estimate(float(mean), float(np.hypot(unit * np.sqrt(variance), mean - unbiased)))
+        return Estimate(*_core.estimate_mean(values, self.weights, *self._errors))
 
     def to_frame(self, weight_column: str = "weight", target_column: str = "target") -> Any:
         """`points` with a column of weights, and of targets if y was not one of its columns.
 
         A table stays in its own library. An array becomes a pandas frame with columns x0, x1, ...
         """
-        frame = _as_frame(self.points, "x")
         extra = {weight_column: self.weights}
         if self.targets is not None and self._origin.y_column is None:
             targets = as_table(self.targets, "targets").values()
@@ -106,16 +95,13 @@ class Coreset:
             extra = {
                 f"{target_column}{s}": t for s, t in zip(suffixes, targets, strict=True)
             } | extra
-        for name in extra:
-            if name in frame.columns:
-                raise ValueError(
-                    f"The table already has a column {name!r}. Choose another name with "
-                    "weight_column= or target_column=."
-                )
-        return frame.with_columns(
-            nw.new_series(name, _plain(values), backend=frame.implementation)
-            for name, values in extra.items()
-        ).to_native()
+        table = as_table(self.points, "points")
+        for name in extra.keys() & table.frame_names():
+            raise ValueError(
+                f"The table already has a column {name!r}. Choose another name with "
+                "weight_column= or target_column=."
+            )
+        return table.frame_with(extra)
 
     def _variance_shares(self) -> dict[Any, float]:
         inputs = Inputs(self.points, sample_weight=self.weights, columns=self._origin.columns)
@@ -137,24 +123,3 @@ class Coreset:
             f"{self.weights.max():.3g}, sum {self.weights.sum():,.7g}\n"
             f"  share of variance by column{' (standardised)' * origin.scale}: {', '.join(shown)}"
         )
-
-
-def _plain(values: Any) -> Any:
-    return values.tolist() if values.dtype.kind in "OUT" else values
-
-
-def _as_frame(points: Any, prefix: str) -> nw.DataFrame[Any]:
-    table = as_table(points, "points")
-    if not isinstance(table, ArrayTable):
-        wrapped: nw.DataFrame[Any] | nw.Series[Any] = nw.from_native(
-            points, eager_only=True, allow_series=True
-        )
-        if isinstance(wrapped, nw.Series):
-            return wrapped.alias(wrapped.name or f"{prefix}0").to_frame()
-        return wrapped
-    columns = {
-        name if isinstance(name, str) else f"{prefix}{name}": table.column(name)
-        for name in table.names
-    }
-    native = {k: v.astype(v.dtype.newbyteorder("="), copy=False) for k, v in columns.items()}
-    return nw.from_dict(native, backend="pandas")

@@ -11,7 +11,7 @@ from ._coreset import Coreset
 from ._inputs import Inputs
 from ._runtime import Call, report
 from ._summary import Reducer, Summary, common_example, concatenate
-from ._table import is_dask
+from ._tables import is_dask
 from .losses._unspecified import resolve_loss
 from .methods import Tree
 from .methods._names import resolve

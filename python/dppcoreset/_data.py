@@ -8,7 +8,7 @@ from . import _core
 from ._core import reciprocal
 from ._groups import Groups, group_by
 from ._runtime import missing_value_error, new_key
-from ._table import Table, real_array
+from ._tables import Table, real_array
 from ._types import NONE, Array, Floats, Indices
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from . import _core
 from ._runtime import missing_value_error
-from ._table import is_null
+from ._tables import is_null
 from ._types import Array, Codes, Floats, Indices
 
 

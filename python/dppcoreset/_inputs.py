@@ -7,7 +7,7 @@ import numpy as np
 from ._data import Data, Targets, finite_array
 from ._groups import Groups, group_by
 from ._runtime import Call
-from ._table import Table, as_table, real_array
+from ._tables import Table, as_table, real_array
 from ._types import NONE, Floats, Indices
 
 _WEIGHT_RANGE = 1e60

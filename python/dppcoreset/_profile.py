@@ -19,10 +19,11 @@ class Profile(NamedTuple):
     geometry: Geometry | None = None
     classes: Groups | None = None
 
-    def subset(self, rows: Indices) -> "Profile":
+    def subset(self, rows: Indices, scores: Floats | None = None) -> "Profile":
+        """Pass the rows' `scores` if they are at hand."""
         geometry = self.geometry
         return Profile(
-            self.scores[rows],
+            self.scores[rows] if scores is None else scores,
             geometry and (lambda few, weights: geometry(rows[few], weights)),
             self.classes and self.classes.subset(rows),
         )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ._checks import one_of, whole_number
-from ._coreset import Coreset, Origin
+from ._coreset import Coreset, ErrorTerms, Origin
 from ._inputs import Inputs
 from ._runtime import new_key
 from ._types import Floats, Seed
@@ -15,7 +15,7 @@ from .losses._unspecified import resolve_loss
 from .methods import Method
 from .methods._base import Design, Draw, Everything, Problem
 from .methods._names import resolve
-from .methods._strata import Stratified
+from .methods._strata import stratify
 
 
 class Sampler:
@@ -64,7 +64,7 @@ class Sampler:
             self._design: Design = (
                 method._prepare(problem, rng)
                 if groups is None or m >= data.n
-                else Stratified(problem, groups, minimum, lambda part: method._prepare(part, rng))
+                else method._prepare_strata(problem, stratify(problem, groups, minimum), rng)
             )
 
     def draw(self, rng: Seed = None) -> Coreset:
@@ -84,8 +84,10 @@ class Sampler:
     def _finish(self, draw: Draw, rng: np.random.Generator) -> Coreset:
         inputs, data = self._inputs, self._data
         rows, counts, probabilities = draw[:3]
+        places = np.arange(len(rows))
         if draw.links is not None:  # only then are the rows in tree order
-            order = np.argsort(rows, kind="stable")
+            order = rows.argsort(kind="stable")
+            places[order] = places.copy()
             rows, counts, probabilities = rows[order], counts[order], probabilities[order]
         unbiased = weights = counts / probabilities
         if data.weights.size:
@@ -100,6 +102,5 @@ class Sampler:
             inputs.y and inputs.y.take(indices),
             probabilities,
             _origin=self._origin,
-            _draw=draw,
-            _unbiased=unbiased,
+            _errors=ErrorTerms(unbiased, places, *draw.variance_terms()),
         )

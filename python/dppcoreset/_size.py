@@ -11,8 +11,8 @@ from ._sampler import Sampler
 from ._types import Seed
 from .losses import Loss
 
-_DRAWS_PER_SETUP = 2
-_ROUGH_SETUPS, _FINAL_SETUPS = 8, 50
+_DRAWS_PER_SETUP = 8
+_ROUGH_SETUPS, _FINAL_SETUPS = 2, 14
 # The error falls as a power of m between −1/2 (independent draws) and about −1 (two dimensions).
 _EXPONENT = 1.6
 # Midway, by ratio, between the smallest size that works and twice that.

@@ -16,7 +16,7 @@ from ._coreset import Coreset
 from ._inputs import Inputs
 from ._runtime import new_key
 from ._sampler import Sampler
-from ._table import as_table
+from ._tables import as_table
 from ._types import NO_INDICES, NONE, Array, Floats, Indices
 from .losses import Loss
 from .losses._base import share_among
@@ -191,13 +191,13 @@ class Reducer:
             scale=self.scale,
             rng=rng,
         ).draw()
-        own, links = c._draw.variance_terms()
-        own = own + _REDUCTIONS * self.m / len(summary) * (summary.probabilities[c._draw.rows] < 1)
+        reduced = summary.probabilities[c.indices[c._errors.places]] < 1
+        own = c._errors.own + _REDUCTIONS * self.m / len(summary) * reduced
         return replace(
             c,
             indices=summary.indices[c.indices],
             probabilities=c.probabilities * summary.probabilities[c.indices],
-            _draw=c._draw._replace(own=own, links=links),
+            _errors=c._errors._replace(own=own),
             _origin=c._origin._replace(
                 n=summary.n, weighted=summary.weighted, y_column=summary.layout.y_column
             ),

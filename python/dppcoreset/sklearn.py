@@ -22,7 +22,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validat
 from . import losses
 from ._api import coreset
 from ._coreset import Coreset
-from ._table import as_table
+from ._tables import as_table
 from ._types import Seed
 from .methods import Method
 

@@ -47,8 +47,7 @@ def _read(kernel: Any, features: Any, m: int | None) -> tuple[Spectrum, float]:
 
 
 def _log_minor(spectrum: Spectrum, rows: Indices) -> float:
-    vectors = _core.Subset(spectrum.eigenvectors(), rows).matrix()
-    return log_gram_determinant(vectors * np.sqrt(spectrum.values))
+    return log_gram_determinant(_core.Subset(spectrum.factor, rows).matrix())
 
 
 class FixedSizeDPP:
@@ -104,6 +103,7 @@ class LEnsemble:
             self._log_unit = _log_unit_for(logs, mean_size)
         self._logs = logs + self._log_unit
         self._chances = _chances(self._logs)
+        self._log_normaliser = float(np.logaddexp(0, self._logs).sum())
 
     @property
     def mean_size(self) -> float:
@@ -130,7 +130,7 @@ class LEnsemble:
         if rows is None or len(rows) > len(self._logs):
             return -np.inf
         minor = _log_minor(self._spectrum, rows) + len(rows) * self._log_unit if rows.size else 0.0
-        return minor - float(np.logaddexp(0, self._logs).sum())
+        return minor - self._log_normaliser
 
 
 def _chances(logs: Floats) -> Floats:

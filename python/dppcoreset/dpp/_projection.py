@@ -11,7 +11,7 @@ from .._checks import MAX_FEATURES, one_of, within_limit
 from .._inputs import Inputs, vector
 from .._linalg import Basis, orthonormalise, squared_norms
 from .._runtime import Call, new_key
-from .._table import as_table
+from .._tables import as_table
 from .._types import NONE, Floats, Indices, Seed
 from ._subsets import log_gram_determinant, read_subset
 
@@ -128,7 +128,16 @@ class ProjectionDPP:
         rows = read_subset(indices, self._law.n)
         if rows is None or len(rows) != self._law.m:
             return -np.inf
-        return log_gram_determinant(_core.Subset(self._law.basis, rows).matrix())
+        features, _, log_factor = self._balanced
+        return log_gram_determinant(_core.Subset(features, rows).matrix()) + log_factor
+
+    @cached_property
+    def _balanced(self) -> tuple[_core.Features, Floats, float]:
+        """The features with columns of like size, which are then nearly as good as U and cheaper
+        to read; the matrix that makes U of them; and the log of its squared determinant."""
+        sizes = np.abs(self._law.transform).max(axis=1)
+        rest = self._law.transform / sizes[:, None]
+        return _core.Scaled(self._law.features, sizes), rest, 2 * float(np.linalg.slogdet(rest)[1])
 
     def variance(self, values: Any) -> float:
         """The exact variance of Σ values_i / π_i over a sample, which estimates Σ values."""
@@ -139,8 +148,11 @@ class ProjectionDPP:
             # Σ π z² − |Uᵀ diag(z) U|² ignores a shift of z. Weights must be positive for the Gram
             # matrix, so the two signs are summed apart.
             ratios -= marginals @ ratios / self._law.m
-            above, below = (
-                _core.Weighted(self._law.basis, np.maximum(sign * ratios, 0)).gram(False, NONE)
-                for sign in (1, -1)
-            )
-        return max(float(marginals @ ratios**2 - np.sum((above - below) ** 2)), 0.0)
+            features, rest, _ = self._balanced
+            gram = np.zeros_like(rest)
+            for sign in (1, -1):
+                if (rows := np.flatnonzero(sign * ratios > 0)).size:
+                    chosen = _core.Subset(features, rows)
+                    gram += sign * _core.Weighted(chosen, sign * ratios[rows]).gram(False, NONE)
+        gram = rest.T @ gram @ rest
+        return max(float(marginals @ ratios**2 - np.vdot(gram, gram)), 0.0)

@@ -1,6 +1,7 @@
 """The eigendecomposition of an L-ensemble's kernel, from the kernel or from its features."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Spectrum:
     features: _core.Features | None = None
     bounds: Bounds | None = None  # the squared row norms of `features`
     bound_scales: Floats | None = None  # the largest among the chosen turns those into bounds
+    factored: bool = False  # L is the product of `features` with their transpose
 
     @property
     def n(self) -> int:
@@ -37,6 +39,13 @@ class Spectrum:
         if self.features is None:
             return _core.Stored((self.vectors,))
         return _core.Transformed(self.features, self.vectors)
+
+    @cached_property
+    def factor(self) -> _core.Features:
+        """Ψ with L = Ψ Ψᵀ."""
+        if self.features is not None and self.factored:
+            return self.features
+        return _core.Scaled(self.eigenvectors(), np.sqrt(self.values))
 
     def marginals(self, chances: Floats, rows: Indices | None = None) -> Floats:
         """π_i = Σ_j P(j chosen) u_ij²."""
@@ -104,7 +113,8 @@ def feature_spectrum(features: _core.Features, m: int | None, whole: bool = Fals
     vectors = vectors / np.sqrt(values)
     needed = len(values) if m is None else m
     if not 0 < needed <= len(values) or values[needed - 1] > WELL_CONDITIONED * values[0]:
-        return Spectrum(values, vectors, features, Bounds(norms), (1 + 1e-6) / values)
+        kept_all = len(values) == features.cols
+        return Spectrum(values, vectors, features, Bounds(norms), (1 + 1e-6) / values, kept_all)
 
     # The small eigenvalues matter and are inexact: measure the whitened features again.
     basis = orthonormalise(_core.Transformed(features, vectors), norms)

@@ -8,7 +8,7 @@ from .. import _core
 from .._checks import MAX_ENTRIES, within_limit
 from .._inputs import Inputs, non_negative, vector
 from .._runtime import Call, new_key
-from .._table import as_table
+from .._tables import as_table
 from .._types import Floats, Indices, Points, Seed
 from ._subsets import read_subset
 
@@ -25,7 +25,7 @@ def _geometry(points: Any, n: int) -> Points:
 
 
 class TreeDPP:
-    """A projection DPP whose marginals are `probabilities`, with O(n) draws.
+    """A projection DPP whose marginals are `probabilities`, with O(m log n) draws.
 
     The probabilities lie in [0, 1] and sum to a whole number m, the size of every sample. Rows
     whose `points` are close are rarely drawn together. Without points, rows that are close in
@@ -55,7 +55,8 @@ class TreeDPP:
             self._marginals[free] = np.minimum(scale * given[free], 1)
 
         with Call():
-            self._tree = _core.Tree(_geometry(points, len(given)), self._marginals)
+            n = len(given)
+            self._tree = _core.Tree(_geometry(points, n), self._marginals, np.array([n]))
 
     def sample(self, rng: Seed = None) -> Indices:
         """The sorted rows of one sample."""

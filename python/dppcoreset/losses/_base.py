@@ -11,7 +11,7 @@ from .._data import Data, finite_array
 from .._groups import Groups
 from .._inputs import Inputs
 from .._profile import Profile
-from .._table import real_array
+from .._tables import real_array
 from .._types import Floats, Indices, Seed
 
 # Scores are asked for with no size in mind; this one is large enough to restrict nothing.

@@ -56,11 +56,8 @@ def _trial_geometry(
     # When seedings are dear, the remaining trials are random mixtures of those made.
     seedings = min(_POOL_CENTRES // k, _POOL_ENTRIES // (k * data.d), data.n // 256, _TRIALS)
     seedings = max(seedings, 2)
-    seeds = [
-        np.resize(_core.seed_centres(few, pilot.weights, k, power, 1, new_key(rng)), k)
-        for _ in range(seedings - 1)
-    ]
-    pool = np.vstack([rough.centres, points[np.concatenate(seeds)]])
+    seeds, _ = _core.seed_centres(few, pilot.weights, k, power, 1, seedings - 1, new_key(rng))
+    pool = np.vstack([rough.centres, points[seeds.ravel()]])
     mixtures = rng.random((_TRIALS - seedings, len(pool))).argsort(axis=1, kind="stable")[:, :k]
     trials = np.vstack([np.arange(len(pool)).reshape(seedings, k), mixtures])
     totals = _core.TrialCosts(few, pool, trials, power).column_moments(pilot.weights)[2]
@@ -88,7 +85,7 @@ def _reallocate(
     rows = rows.repeat(counts.astype(int))
     plain = rough.scores[rows] / data.weights_of(rows)
     points = geometry(rows, 1 / plain).points()
-    order = _core.Tree(points, np.full(len(rows), 1 / _CELL_ROWS)).order()
+    order = _core.Tree(points, np.full(len(rows), 1 / _CELL_ROWS), np.array([len(rows)])).order()
     cells = points[order, :_TRIAL_DIMENSIONS].astype(float).reshape(_CELLS, _CELL_ROWS, -1)
     cells -= cells.mean(axis=1, keepdims=True)
     variation = np.einsum("ijk,ijk->ij", cells, cells).ravel()

@@ -42,8 +42,8 @@ class _Clustering(Loss):
         with inputs.call():
             data = inputs.data()
             x, power = data.features(data.centred()), self._power
-            runs = [fit_centres(x, data.weights, self.k, power, rng, 1, 0) for _ in range(5)]
-            centres, total = min(runs, key=lambda run: run[1])
+            seeds, totals = _core.seed_centres(x, data.weights, self.k, power, 1, 5, new_key(rng))
+            centres, total = _core.Subset(x, seeds[totals.argmin()]).matrix(), totals.min()
             bounds, labels = np.empty(data.n), np.empty(data.n, np.int32)
             masses, costs = _core.assign(x, data.weights, centres, power, bounds, labels).T
             # The triangle inequality, twice, with the optimum at least total / alpha.
@@ -71,9 +71,7 @@ class _Clustering(Loss):
             fit_centres(x, data.weights, self.k, self._power, rng, tries, 300, 1e-5)
             for _ in range(starts)
         ]
-        centres = min(runs, key=lambda run: run[1])[0] / frame.scale + frame.shift
-        # With fewer than k distinct rows, the centres repeat.
-        return centres[np.arange(self.k) % len(centres)]
+        return min(runs, key=lambda run: run[1])[0] / frame.scale + frame.shift
 
     def _statistics(
         self, data: Data, rows: Indices, rng: np.random.Generator
@@ -85,10 +83,8 @@ class _Clustering(Loss):
         pilot = data.subset(*data.pilot(_SEARCH_ROWS, rng, self._scores(data, rng)))
         x, raw = pilot.features(pilot.centred()), pilot.features().matrix()
         chances = pilot.weights / pilot.total
-        thetas = [
-            raw[_core.seed_centres(x, pilot.weights, self.k, self._power, 1, new_key(rng))]
-            for _ in range(40)
-        ]
+        seeds, _ = _core.seed_centres(x, pilot.weights, self.k, self._power, 1, 40, new_key(rng))
+        thetas = list(raw[seeds])
         thetas += list(raw[rng.choice(pilot.n, (40, self.k), p=chances)])
         thetas += [self._fit(pilot, rng, 1) for _ in range(20)]
         return Search(thetas, "40 k-means++ seedings, 40 sets of random rows, 20 local optima")

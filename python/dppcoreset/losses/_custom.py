@@ -11,7 +11,7 @@ from .._data import Data
 from .._inputs import non_negative
 from .._profile import Profile
 from .._runtime import report
-from .._table import as_table
+from .._tables import as_table
 from .._types import Array, Floats, Indices, Seed
 from ._base import Loss, Search, mix_uniform
 from ._geometry import leading_directions

@@ -38,8 +38,8 @@ def fit_centres(
     tolerance: float = 1e-3,
 ) -> tuple[Floats, float]:
     """Centres and their cost: k-means++ with `tries` candidates, then `steps` of Lloyd's."""
-    seeds = _core.seed_centres(rows, weights, k, power, tries, new_key(rng))
-    start = _core.Subset(rows, seeds).matrix()
+    seeds, _ = _core.seed_centres(rows, weights, k, power, tries, 1, new_key(rng))
+    start = _core.Subset(rows, seeds[0]).matrix()
     return _core.refine_centres(rows, weights, start, power, steps, tolerance)
 
 

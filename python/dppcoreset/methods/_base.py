@@ -21,6 +21,13 @@ class Problem(NamedTuple):
     profile: Profile | None
 
 
+class Stratum(NamedTuple):
+    """Some rows of a problem, as a problem of their own."""
+
+    rows: Indices
+    problem: Problem
+
+
 class Draw(NamedTuple):
     """Distinct rows, how often each was drawn, and how often it is on average.
 
@@ -66,6 +73,12 @@ class Method(ABC):
             return Everything(problem.data.n)
         return self._design(problem, rng)
 
+    def _prepare_strata(
+        self, problem: Problem, strata: list[Stratum], rng: np.random.Generator
+    ) -> Design:
+        designs = [Placed(self._prepare(part, rng), rows) for rows, part in strata]
+        return Combined(problem.data.n, designs)
+
 
 @dataclass
 class Everything(Design):
@@ -76,6 +89,34 @@ class Everything(Design):
 
     def marginals(self) -> Floats:
         return np.ones(self.n)
+
+
+class Placed(NamedTuple):
+    """A design, and where its rows lie among all."""
+
+    design: Design
+    rows: Indices
+
+
+@dataclass
+class Combined(Design):
+    """Designs over separate rows, drawn independently, so that each row keeps its marginal."""
+
+    n: int
+    parts: list[Placed]
+
+    def draw(self, rng: np.random.Generator) -> Draw:
+        draws = []
+        for design, rows in self.parts:
+            draw = design.draw(rng)
+            draws.append((rows[draw.rows], draw.counts, draw.probabilities, *draw.variance_terms()))
+        return Draw(*(np.concatenate(field) for field in zip(*draws, strict=True)))
+
+    def marginals(self) -> Floats:
+        marginals = np.empty(self.n)
+        for design, rows in self.parts:
+            marginals[rows] = design.marginals()
+        return marginals
 
 
 @dataclass

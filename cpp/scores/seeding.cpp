@@ -1,0 +1,78 @@
+#include "scores/seeding.hpp"
+
+#include "linalg/centres.hpp"
+#include "sampling/categorical.hpp"
+
+namespace dppcoreset {
+
+std::pair<IndexMatrix, Vector> seed_centres(const Features& rows, const In<Vector>& weights,
+                                            Index k, int power, Index tries, Index runs, Key key) {
+  require(k > 0 && tries > 0 && runs > 0, "k and the numbers of tries and runs must be positive");
+  require_weights(weights, rows.rows());
+  const Index n = rows.rows(), d = rows.cols();
+  Matrix shares(n, runs), outcomes(n, tries > 1 ? runs * tries : 0);  // weight · cost
+  std::vector<Categorical> by_share;
+  for (Index r = 0; r < runs; ++r) {
+    weights.size() ? void(shares.col(r) = weights) : void(shares.col(r).setOnes());
+    by_share.emplace_back(shares.col(r));
+  }
+  Random random(key);
+  Reader read_one(rows);
+
+  IndexMatrix chosen(runs, k);
+  Vector costs = Vector::Ones(runs);
+  for (Index count = 0; count < k; ++count) {
+    if (costs.isZero(0)) {
+      chosen.col(count) = chosen.col(0);
+      continue;
+    }
+    const Index tried = count == 0 ? 1 : tries;
+    Indices candidates(runs * tried);
+    RowMatrix points(candidates.size(), d);
+    for (Index t = 0; t < candidates.size(); ++t) {
+      const Index r = t / tried;
+      candidates[t] = costs[r] > 0 ? by_share[r].draw(random) : chosen(r, 0);
+    }
+    Chunk{0, 0, candidates.size()}.for_blocks(
+        [&](const Selection& some) {
+          const Lane* block = read_one(some);
+          for (Index i = 0; i < some.count; ++i) {
+            for (Index j = 0; j < d; ++j) points(some.first + i, j) = block[j][i];
+          }
+        },
+        candidates.data());
+
+    const Centres centres(points, d, power);
+    Matrix& after = tried > 1 ? outcomes : shares;
+    const Vector totals =
+        Chunks(n, rows.row_work() + centres.row_work(), 4e6)
+            .sum(Vector(Vector::Zero(candidates.size())), [&](const Chunk& chunk) {
+              Reader read(rows);
+              Block lanes(candidates.size());
+              chunk.for_blocks([&](const Selection& selection) {
+                centres.all(read(selection), lanes.data());
+                const Lane weight = weights_of(weights, selection);
+                for (Index r = 0, t = 0; r < runs; ++r) {
+                  const Lane before = weights_of(shares.col(r), selection);
+                  for (; t < (r + 1) * tried; ++t) {
+                    const Lane share = weight * lanes[t];
+                    store(count ? share.min(before) : share, selection, after.col(t).data());
+                  }
+                }
+              });
+              return Vector(Vector::NullaryExpr(candidates.size(), [&](Index t) {
+                return sum_of(&after(chunk.begin, t), chunk.end - chunk.begin);
+              }));
+            });
+    for (Index r = 0; r < runs; ++r) {
+      Index best;
+      costs[r] = totals.segment(r * tried, tried).minCoeff(&best);
+      chosen(r, count) = candidates[r * tried + best];
+      if (tried > 1) shares.col(r) = outcomes.col(r * tried + best);
+      if (count + 1 < k) by_share[r].refresh();
+    }
+  }
+  return {chosen, costs};
+}
+
+}  // namespace dppcoreset
