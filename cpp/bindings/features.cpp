@@ -102,6 +102,10 @@ void bind_features(py::module_& module) {
       .def(py::init<const Features&, const Features&>(), "left"_a, "right"_a, Keep2(), Keep3());
   py::class_<Transformed, Features>(module, "Transformed")
       .def(py::init<const Features&, const In<Matrix>&>(), "source"_a, "matrix"_a, Keep2());
+  py::class_<RoughlyTransformed, Features>(module, "RoughlyTransformed")
+      .def(py::init<const Features&, const In<Matrix>&>(), "source"_a, "matrix"_a, Keep2());
+  py::class_<Sharing, Features>(module, "Sharing")
+      .def(py::init<const Features&, const Features&>(), "source"_a, "derived"_a, Keep2(), Keep3());
   py::class_<Fourier, Features>(module, "Fourier")
       .def(py::init<const Features&, double, bool>(), "turns"_a, "amplitude"_a, "whole"_a, Keep2());
 

@@ -9,8 +9,10 @@
 namespace dppcoreset {
 
 void bind_scores(py::module_& module) {
-  module.def("assign", &assign, "rows"_a, "weights"_a, "centres"_a, "power"_a, "costs"_a,
+  module.def("assign", &assign<double>, "rows"_a, "weights"_a, "centres"_a, "power"_a, "costs"_a,
              "labels"_a, NoGil());
+  module.def("assign_roughly", &assign<float>, "rows"_a, "weights"_a, "centres"_a, "power"_a,
+             "costs"_a, "labels"_a, NoGil());
   module.def("costs_to_scores", &costs_to_scores, "costs"_a, "labels"_a, "weights"_a, "slopes"_a,
              "offsets"_a, NoGil());
   module.def("seed_centres", &seed_centres, "rows"_a, "weights"_a, "k"_a, "power"_a, "tries"_a,

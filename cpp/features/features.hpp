@@ -22,6 +22,9 @@ class Features {
   // The rows times a vector. This may use cols() + scratch_lanes() lanes of `scratch`.
   virtual Lane dot(const Selection& rows, const double* direction, Lane* scratch) const;
 
+  // A hint that these scattered rows will be filled soon.
+  virtual void prefetch(const Index*, Index) const {}
+
   // Reads every row, so that one which is not finite is reported.
   virtual void scan() const;
 
@@ -36,6 +39,9 @@ class Features {
 
 // Features that are a function of other features, which must outlive them.
 class Derived : public Features {
+ public:
+  void prefetch(const Index* rows, Index count) const override { source_.prefetch(rows, count); }
+
  protected:
   Derived(const Features& source, Index cols, double extra_work, Index extra_scratch = 0)
       : Features(source.rows(), cols, source.cols() + source.scratch_lanes() + extra_scratch,
@@ -43,6 +49,7 @@ class Derived : public Features {
         source_(source) {}
 
   const Lane* read_source(const Selection& rows, Lane* scratch) const {
+    if (rows.known == &source_) return rows.known_block;
     source_.fill(rows, scratch, scratch + source_.cols());
     return scratch;
   }

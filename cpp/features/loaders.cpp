@@ -53,7 +53,7 @@ EIGEN_ALWAYS_INLINE double load_squares(Index cols, const char* const* row, Inde
     std::copy_n(row + i, kSquare, lines);
     for (Index next = 0; next < cols; next += kSquare) {
       // Rows are read side by side, in an order that the hardware's prefetcher does not follow.
-      for (Index line = 0; line < kSquare * kSquare * kItem; line += kCacheLine) {
+      for (Index line = 0; ahead && line < kSquare * kSquare * kItem; line += kCacheLine) {
         prefetch_at(lines[0], ahead + next * kSquare * kItem + line);
       }
       const Index j = std::min(next, cols - kSquare);
@@ -131,6 +131,17 @@ Loader loader_for(const Part& part) {
   }
   require(part.kind == 'u' || part.kind == 'b', "arrays must hold real numbers");
   return by_size(std::uint8_t{}, std::uint16_t{}, std::uint32_t{}, std::uint64_t{});
+}
+
+void prefetch_rows(const Part& part, const Index* rows, Index count) {
+  const bool adjacent = part.col_bytes == part.item_bytes;
+  const Index step = adjacent ? kCacheLine / part.item_bytes : 1;
+  const Index last = std::min(part.cols, 8 * step) - 1;
+  for (Index i = 0; i < count; ++i) {
+    const char* row = part.data + rows[i] * part.row_bytes;
+    for (Index j = 0; j < last; j += step) prefetch_at(row, j * part.col_bytes);
+    prefetch_at(row, last * part.col_bytes);
+  }
 }
 
 Lane dot_long_rows(const Part& part, const Selection& rows, const double* direction) {

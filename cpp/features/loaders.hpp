@@ -29,6 +29,9 @@ struct Part {
 
 Loader loader_for(const Part& part);
 
+// Asks the cache for the start of these rows.
+void prefetch_rows(const Part& part, const Index* rows, Index count);
+
 // Whether rows are runs of doubles, long enough that transposing them would slow one dot product.
 inline bool has_long_rows(const Part& part) {
   return part.kind == 'f' && part.item_bytes == 8 && part.col_bytes == 8 && part.cols >= 32;

@@ -65,7 +65,7 @@ class Polynomial final : public Derived {
   void fill_precisely(const Lane* x, Lane* values, Lane* out) const;
 
   Combinations combinations_;
-  Multiplier multiplier_;
+  Multiplier<double> multiplier_;
 };
 
 }  // namespace dppcoreset

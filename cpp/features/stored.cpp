@@ -66,6 +66,10 @@ Stored::Stored(Index rows, const std::vector<Part>& parts, const In<Vector>& shi
   for (Part& part : parts_) part.load = loader_for(part);
 }
 
+void Stored::prefetch(const Index* rows, Index count) const {
+  for (const Part& part : parts_) prefetch_rows(part, rows, count);
+}
+
 void Stored::scan() const {
   const auto plainly_finite = [&](const Part& part) {
     return part.kind != 'f' || (part.item_bytes == 8 && sums_to_finite<double>(part, rows())) ||

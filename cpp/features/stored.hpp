@@ -23,6 +23,7 @@ class Stored final : public Features {
          const In<Vector>& scale, std::optional<double> constant = {});
   void fill(const Selection& rows, Lane* out, Lane* scratch) const override;
   Lane dot(const Selection& rows, const double* direction, Lane* scratch) const override;
+  void prefetch(const Index* rows, Index count) const override;
   void scan() const override;
 
  private:

@@ -2,7 +2,8 @@
 
 namespace dppcoreset {
 
-Multiplier::Multiplier(const In<Matrix>& matrix) : cols_(matrix.cols()), panels_(matrix) {
+template <class T>
+Multiplier<T>::Multiplier(const In<Matrix>& matrix) : cols_(matrix.cols()), panels_(matrix) {
   for (Index j = 0; j < cols_; j += kWidth) {
     const auto panel = matrix.middleCols(j, std::min<Index>(kWidth, cols_ - j));
     Index depth = matrix.rows();
@@ -11,20 +12,23 @@ Multiplier::Multiplier(const In<Matrix>& matrix) : cols_(matrix.cols()), panels_
   }
 }
 
-void Multiplier::apply(const Lane* in, Lane* out) const {
+template <class T>
+void Multiplier<T>::apply(const LaneOf<T>* in, Lane* out) const {
   using namespace simd;
   for (Index first = 0; first < cols_; first += kWidth) {
-    const Tile<Product, double, kLanePackets, kWidth> tile(depths_[first / kWidth], in->data(),
-                                                           kBlockRows, panels_.at(first), kWidth);
+    const Tile<Product, T, kBlockRows / kSize<T>, kWidth> tile(
+        depths_[first / kWidth], in->data(), kBlockRows, panels_.at(first), kWidth);
     DPPCORESET_UNROLL
     for (int j = 0; j < kWidth; ++j) {
       if (first + j >= cols_) break;
       DPPCORESET_UNROLL
-      for (int i = 0; i < kLanePackets; ++i) {
-        pstoreu(out[first + j].data() + i * kSize<double>, tile.sum[j][i]);
-      }
+      for (int i = 0; i < kBlockRows / kSize<T>; ++i)
+        store_wide<T>(&out[first + j][i * kSize<T>], tile.sum[j][i]);
     }
   }
 }
+
+template class Multiplier<float>;
+template class Multiplier<double>;
 
 }  // namespace dppcoreset

@@ -23,6 +23,9 @@ class Subset final : public Features {
     for (Index i = 0; i < rows.count; ++i) list[i] = positions_[rows[i]];
     bool run = true;  // which is read faster than a list
     for (Index i = 1; i < rows.count; ++i) run &= list[i] == list[0] + i;
+    const Index next = rows.first + kBlockRows;
+    if (!run && !rows.list && next + kBlockRows <= this->rows())
+      source_.prefetch(positions_ + next, kBlockRows);
     source_.fill({run ? list[0] : 0, rows.count, run ? nullptr : list}, out, scratch);
   }
 
@@ -46,6 +49,8 @@ class Weighted final : public Features {
     const Lane roots = weights_of(weights_, rows).sqrt();
     for (Index j = 0; j < cols(); ++j) out[j] *= roots;
   }
+
+  void prefetch(const Index* rows, Index count) const override { source_.prefetch(rows, count); }
 
  private:
   const Features& source_;
@@ -94,18 +99,38 @@ class Joined final : public Features {
   const Features &left_, &right_;
 };
 
+// `derived` itself, but with `source`, which it reads more than once, filled only once per block.
+class Sharing final : public Derived {
+ public:
+  Sharing(const Features& source, const Features& derived)
+      : Derived(source, derived.cols(), derived.row_work(), derived.scratch_lanes()),
+        derived_(derived) {
+    require(source.rows() == derived.rows(), "features must have the same number of rows");
+  }
+
+  void fill(const Selection& rows, Lane* out, Lane* scratch) const override {
+    const Lane* block = read_source(rows, scratch);
+    derived_.fill({rows.first, rows.count, rows.list, &source_, block}, out,
+                  scratch + source_.cols());
+  }
+
+ private:
+  const Features& derived_;
+};
+
 // A matrix laid out to multiply blocks from the right. Zeros at the foot of its columns are
 // skipped, so a triangular matrix costs half.
+template <class T>
 class Multiplier {
  public:
   explicit Multiplier(const In<Matrix>& matrix);
-  void apply(const Lane* in, Lane* out) const;
+  void apply(const LaneOf<T>* in, Lane* out) const;
 
  private:
-  static constexpr int kWidth = simd::by_width(1, 3, 8);
+  static constexpr int kWidth = sizeof(T) == 8 ? simd::by_width(1, 3, 8) : simd::by_width(2, 4, 8);
 
   Index cols_;
-  simd::Panels<double, kWidth> panels_;
+  simd::Panels<T, kWidth> panels_;
   std::vector<Index> depths_;
 };
 
@@ -128,8 +153,26 @@ class Transformed final : public Derived {
   }
 
  private:
-  std::optional<Multiplier> multiplier_;
+  std::optional<Multiplier<double>> multiplier_;
   Vector only_column_;
+};
+
+// source · matrix in single precision, for a geometry.
+class RoughlyTransformed final : public Derived {
+ public:
+  RoughlyTransformed(const Features& source, const In<Matrix>& matrix)
+      : Derived(source, matrix.cols(), static_cast<double>(matrix.size()) / 2, source.cols()),
+        multiplier_(matrix) {
+    require(matrix.rows() == source.cols(), "the matrix must have one row per feature");
+  }
+
+  void fill(const Selection& rows, Lane* out, Lane* scratch) const override {
+    const Index p = source_.cols();
+    multiplier_.apply(in_precision<float>(read_source(rows, scratch), p, scratch + p), out);
+  }
+
+ private:
+  Multiplier<float> multiplier_;
 };
 
 }  // namespace dppcoreset

@@ -1,4 +1,4 @@
-// Distances from blocks of rows to a set of centres.
+// Distances from blocks of rows to a set of centres, in double or in single precision.
 #pragma once
 
 #include <limits>
@@ -7,6 +7,7 @@
 
 namespace dppcoreset {
 
+template <class T>
 class Centres {
  public:
   // One centre per row. The cost of a row is its distance to the `power` 1 or 2.
@@ -16,53 +17,58 @@ class Centres {
     require(power == 1 || power == 2, "the power must be 1 or 2");
   }
 
-  Index count() const { return count_; }
-  double row_work() const { return static_cast<double>(count_ * (cols_ + 3)); }
+  double row_work() const { return static_cast<double>(count_ * (cols_ + 3) * sizeof(T) / 8); }
 
   // The least cost of each row, and the first centre that attains it.
-  void nearest(const Lane* block, Lane& cost, Lane& label) const {
+  void nearest(const LaneOf<T>* block, Lane& cost, Codes& label) const {
     using namespace simd;
-    cost = std::numeric_limits<double>::infinity();
-    label = 0;
-    visit(block, [&](Index centre, Index offset, P distance) {
-      const P best = ploadu<P>(cost.data() + offset);
-      pstoreu(label.data() + offset,
-              pselect(pcmp_lt(distance, best), pset1<P>(static_cast<double>(centre)),
-                      ploadu<P>(label.data() + offset)));
-      pstoreu(cost.data() + offset, pmin(best, distance));
+    P best[kHeight], which[kHeight];
+    for (int i = 0; i < kHeight; ++i) {
+      best[i] = pset1<P>(std::numeric_limits<T>::infinity()), which[i] = pset1<P>(0);
+    }
+    visit(block, [&](Index centre, int i, P distance) {
+      which[i] = pselect(pcmp_lt(distance, best[i]), pset1<P>(static_cast<T>(centre)), which[i]);
+      best[i] = pmin(best[i], distance);
     });
-    if (power_ == 1) cost = cost.sqrt();
+    LaneOf<T> least, first;
+    for (int i = 0; i < kHeight; ++i) {
+      pstoreu(&least[i * kSize<T>], power_ == 1 ? psqrt(best[i]) : best[i]);
+      pstoreu(&first[i * kSize<T>], which[i]);
+    }
+    widen<T, kBlockRows>(reinterpret_cast<const char*>(least.data()), cost.data());
+    label = first.template cast<std::int32_t>();
   }
 
   // One lane of costs per centre.
-  void all(const Lane* block, Lane* costs) const {
-    visit(block, [&](Index centre, Index offset, P distance) {
-      if (centre < count_) simd::pstoreu(costs[centre].data() + offset, distance);
+  void all(const LaneOf<T>* block, LaneOf<T>* costs) const {
+    visit(block, [&, count = count_](Index centre, int i, P distance) {
+      if (centre < count) simd::pstoreu(&costs[centre][i * simd::kSize<T>], distance);
     });
     for (Index c = 0; power_ == 1 && c < count_; ++c) costs[c] = costs[c].sqrt();
   }
 
  private:
-  using P = simd::Packet<double>;
-  static constexpr int kWidth = simd::by_width(1, 2, 4);
+  using P = simd::Packet<T>;
+  static constexpr int kHeight = kBlockRows / simd::kSize<T>;
+  static constexpr int kWidth = sizeof(T) == 8 ? simd::by_width(1, 2, 4) : simd::by_width(2, 5, 10);
 
   template <class Visitor>
-  EIGEN_ALWAYS_INLINE void visit(const Lane* block, Visitor&& visitor) const {
+  EIGEN_ALWAYS_INLINE void visit(const LaneOf<T>* block, Visitor&& visitor) const {
     using namespace simd;
-    for (Index first = 0; first < count_; first += kWidth) {
-      const Tile<SquaredDifference, double, kLanePackets, kWidth> tile(
-          cols_, block->data(), kBlockRows, panels_.at(first), kWidth);
+    for (Index first = 0, count = count_, cols = cols_; first < count; first += kWidth) {
+      const Tile<SquaredDifference, T, kHeight, kWidth> tile(cols, block->data(), kBlockRows,
+                                                             panels_.at(first), kWidth);
       DPPCORESET_UNROLL
-      for (int i = 0; i < kLanePackets; ++i) {
+      for (int j = 0; j < kWidth; ++j) {
         DPPCORESET_UNROLL
-        for (int j = 0; j < kWidth; ++j) visitor(first + j, i * kSize<double>, tile.sum[j][i]);
+        for (int i = 0; i < kHeight; ++i) visitor(first + j, i, tile.sum[j][i]);
       }
     }
   }
 
   Index count_, cols_;
   int power_;
-  simd::Panels<double, kWidth> panels_;
+  simd::Panels<T, kWidth> panels_;
 };
 
 }  // namespace dppcoreset

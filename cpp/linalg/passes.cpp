@@ -111,7 +111,7 @@ void materialise(const Features& features, T* out) {
   const Index p = features.cols();
   for_each_block(features, 0, [&](const Selection& rows, Lane* block) {
     for (Index j = 0; std::is_same_v<T, float> && j < p; ++j) {
-      block[j] = block[j].min<Eigen::PropagateNumbers>(1e18).max(-1e18);
+      block[j] = block[j].min<Eigen::PropagateNumbers>(kFarthest).max(-kFarthest);
     }
     T* target = out + rows.first * p;
     if (rows.count == kBlockRows) return write_rows(block, p, target, p);

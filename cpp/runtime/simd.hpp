@@ -90,13 +90,17 @@ class Panels {
     for (Index j = 0; j < round_up(matrix.cols(), Width); ++j) {
       T* column = values_.data() + j / Width * Width * depth_ + j % Width;
       const Index from = std::min(j, matrix.cols() - 1);
-      for (Index k = 0; k < depth_; ++k) column[k * Width] = static_cast<T>(matrix(k, from));
+      for (Index k = 0; k < depth_; ++k) column[k * Width] = narrowed(matrix(k, from));
     }
   }
   // `column` is a multiple of Width.
   const T* at(Index column) const { return values_.data() + column * depth_; }
 
  private:
+  static T narrowed(double value) {
+    return static_cast<T>(sizeof(T) == 8 ? value : std::clamp(value, -kFarthest, kFarthest));
+  }
+
   Index depth_;
   Eigen::Matrix<T, Eigen::Dynamic, 1> values_;
 };
@@ -118,6 +122,15 @@ EIGEN_ALWAYS_INLINE void widen(const char* from, double* EIGEN_RESTRICT to) {
     From value;
     std::memcpy(static_cast<void*>(&value), from + i * sizeof value, sizeof value);
     to[i] = static_cast<double>(value);
+  }
+}
+
+template <class T>
+EIGEN_ALWAYS_INLINE void store_wide(double* to, const Packet<T>& packet) {
+  if constexpr (std::is_same_v<T, double>) {
+    pstoreu(to, packet);
+  } else {
+    widen<T, kSize<T>>(reinterpret_cast<const char*>(&packet), to);
   }
 }
 

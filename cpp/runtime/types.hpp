@@ -25,14 +25,22 @@ template <class T>
 using Out = Eigen::Ref<T>;
 
 constexpr Index kBlockRows = 16;
-using Lane = Eigen::Array<double, kBlockRows, 1>;
+template <class T>
+using LaneOf = Eigen::Array<T, kBlockRows, 1>;
+using Lane = LaneOf<double>;
+using Codes = LaneOf<std::int32_t>;
 using Block = std::vector<Lane>;
+
+class Features;
 
 // Up to kBlockRows rows: first, first + 1, ..., or those at these positions of `list`.
 struct Selection {
   Index first;
   Index count;
   const Index* list = nullptr;
+  // Features whose block for these rows is at hand, so that it need not be filled again.
+  const Features* known = nullptr;
+  const Lane* known_block = nullptr;
 
   // A short block is padded with its last row.
   Index operator[](Index lane) const {
@@ -53,9 +61,26 @@ inline Lane weights_of(const In<Vector>& weights, const Selection& rows) {
   return lane;
 }
 
-// Writes one value per selected row, at the selection's positions.
+// Single precision serves only for scores and geometry. Values saturate, so that squares stay
+// finite.
+constexpr double kFarthest = 1e18;
+
+// The lanes in precision T. Doubles stay where they are, and floats are written to `room`.
 template <class T>
-void store(const Lane& lane, const Selection& rows, T* out) {
+const LaneOf<T>* in_precision(const Lane* block, Index cols, Lane* room) {
+  if constexpr (std::is_same_v<T, double>) {
+    return block;
+  } else {
+    auto* narrow = reinterpret_cast<LaneOf<T>*>(room);
+    for (Index j = 0; j < cols; ++j) narrow[j] = block[j].min(kFarthest).max(-kFarthest).cast<T>();
+    return narrow;
+  }
+}
+
+// Writes one value per selected row, at the selection's positions.
+template <class Values, class T>
+void store(const Values& values, const Selection& rows, T* out) {
+  const typename Values::PlainObject lane = values;
   if (rows.count == kBlockRows) {
     for (Index i = 0; i < kBlockRows; ++i) out[rows.first + i] = static_cast<T>(lane[i]);
   } else {

@@ -6,19 +6,21 @@ namespace dppcoreset {
 namespace {
 
 // Σ over chunks of a `like`-shaped sum that add(sum, selection, block, weight, cost, label) fills.
-template <class Sum, class Add>
-Sum sum_over_nearest(const Features& rows, const In<Vector>& weights, const Centres& centres,
+template <class T, class Sum, class Add>
+Sum sum_over_nearest(const Features& rows, const In<Vector>& weights, const Centres<T>& centres,
                      const Sum& zero, Add&& add) {
   require_weights(weights, rows.rows());
   const double work = rows.row_work() + centres.row_work();
   return Chunks(rows.rows(), work, 4e6 + 64.0 * static_cast<double>(zero.size()))
       .sum(zero, [&](const Chunk& chunk) {
         Reader read(rows);
+        Block room(std::is_same_v<T, double> ? 0 : rows.cols());
         Sum sum = zero;
         chunk.for_blocks([&](const Selection& selection) {
           const Lane* block = read(selection);
-          Lane cost, label;
-          centres.nearest(block, cost, label);
+          Lane cost;
+          Codes label;
+          centres.nearest(in_precision<T>(block, rows.cols(), room.data()), cost, label);
           add(sum, selection, block, weights_of(weights, selection), cost, label);
         });
         return sum;
@@ -27,6 +29,7 @@ Sum sum_over_nearest(const Features& rows, const In<Vector>& weights, const Cent
 
 }  // namespace
 
+template <class T>
 Matrix assign(const Features& rows, const In<Vector>& weights, const In<RowMatrix>& centres,
               int power, Out<Vector> costs, Out<Labels> labels) {
   require(costs.size() == labels.size() && (costs.size() == 0 || costs.size() == rows.rows()),
@@ -36,21 +39,20 @@ Matrix assign(const Features& rows, const In<Vector>& weights, const In<RowMatri
   constexpr int kTogether = 4;
   using Sums = Eigen::Array<double, 2 * kTogether, Eigen::Dynamic>;
   const Sums sums = sum_over_nearest(
-      rows, weights, Centres(centres, rows.cols(), power),
+      rows, weights, Centres<T>(centres, rows.cols(), power),
       Sums(Sums::Zero(2 * kTogether, centres.rows())),
       [&](Sums& sum, const Selection& selection, const Lane*, const Lane& weight, const Lane& cost,
-          const Lane& label) {
+          const Codes& label) {
         if (costs.size()) store(cost, selection, costs.data());
         if (costs.size()) store(label, selection, labels.data());
         Lane weighted = weight * cost;
         if (selection.count < kBlockRows) weighted.tail(kBlockRows - selection.count) = 0;
-        const Eigen::Array<int, kBlockRows, 1> centre = label.cast<int>();
         for (Index i = 0; i < kBlockRows; i += kTogether) {
           using Pair = Eigen::Map<Eigen::Array2d>;
           double* places[kTogether];
           Eigen::Array2d totals[kTogether];
           for (int q = 0; q < kTogether; ++q) {
-            places[q] = &sum(2 * q, centre[i + q]);
+            places[q] = &sum(2 * q, label[i + q]);
             totals[q] = Pair(places[q]) + Eigen::Array2d(weight[i + q], weighted[i + q]);
           }
           for (int q = 0; q < kTogether; ++q) Pair{places[q]} = totals[q];
@@ -60,6 +62,10 @@ Matrix assign(const Features& rows, const In<Vector>& weights, const In<RowMatri
   for (int q = 0; q < kTogether; ++q) totals.array() += sums.middleRows<2>(2 * q).transpose();
   return totals;
 }
+template Matrix assign<float>(const Features&, const In<Vector>&, const In<RowMatrix>&, int,
+                              Out<Vector>, Out<Labels>);
+template Matrix assign<double>(const Features&, const In<Vector>&, const In<RowMatrix>&, int,
+                               Out<Vector>, Out<Labels>);
 
 void costs_to_scores(Out<Vector> costs, const In<Labels>& labels, const In<Vector>& weights,
                      const In<Vector>& slopes, const In<Vector>& offsets) {
@@ -87,11 +93,11 @@ std::pair<RowMatrix, double> refine_centres(const Features& rows, const In<Vecto
   double previous = std::numeric_limits<double>::infinity();
   for (Index step = 0;; ++step) {
     const RowMatrix sums =
-        sum_over_nearest(rows, weights, Centres(centres, d, power), zero,
+        sum_over_nearest(rows, weights, Centres<double>(centres, d, power), zero,
                          [&](RowMatrix& sum, const Selection& selection, const Lane* block,
-                             const Lane& weight, const Lane& cost, const Lane& label) {
+                             const Lane& weight, const Lane& cost, const Codes& label) {
                            for (Index i = 0; i < selection.count; ++i) {
-                             double* own = sum.row(static_cast<Index>(label[i])).data();
+                             double* own = sum.row(label[i]).data();
                              if (power == 1 && cost[i] == 0) {
                                own[resting_at] += weight[i];
                                continue;

@@ -7,7 +7,8 @@
 namespace dppcoreset {
 
 // Per centre, the weight of its rows and their weighted cost, as two columns. Also writes each
-// row's cost and label, unless those are empty.
+// row's cost and label, unless those are empty. Distances are found in precision T.
+template <class T>
 Matrix assign(const Features& rows, const In<Vector>& weights, const In<RowMatrix>& centres,
               int power, Out<Vector> costs, Out<Labels> labels);
 

@@ -28,7 +28,7 @@ class Logistic final : public Derived {
   }
 
   void fill(const Selection& rows, Lane* out, Lane* scratch) const override {
-    read_source(rows, scratch);
+    source_.fill(rows, scratch, scratch + source_.cols());
     Lane* p = scratch;
     const Lane* u = scratch + logits_;
     const Index width = source_.cols() - logits_;

@@ -49,7 +49,7 @@ class Outside final : public Features {
 
  private:
   const Features& source_;
-  Multiplier forward_, backward_;
+  Multiplier<double> forward_, backward_;
 };
 
 // The weighted sum of the rows' squared distances from the span of the rows of `spanning`.

@@ -42,7 +42,7 @@ std::pair<IndexMatrix, Vector> seed_centres(const Features& rows, const In<Vecto
         },
         candidates.data());
 
-    const Centres centres(points, d, power);
+    const Centres<double> centres(points, d, power);
     Matrix& after = tried > 1 ? outcomes : shares;
     const Vector totals =
         Chunks(n, rows.row_work() + centres.row_work(), 4e6)

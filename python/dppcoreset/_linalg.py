@@ -73,17 +73,21 @@ def product_norms(features: _core.Features, matrix: Floats) -> Floats:
 
 
 def orthonormalise(
-    features: _core.Features, norms: Floats = NONE, gram: Floats | None = None
+    features: _core.Features,
+    norms: Floats = NONE,
+    gram: Floats | None = None,
+    least: float = WELL_CONDITIONED,
 ) -> Basis:
     """A basis of the column space, without directions that are only rounding error.
 
     A Gram matrix resolves half the digits. If that is too few, the features are preconditioned
     by what it did resolve, and the next Gram matrix resolves the rest. `norms`, unless
-    empty, is filled for the result. Pass `gram` if the first pass has been made.
+    empty, is filled for the result. Pass `gram` if the first pass has been made. The error is
+    about the machine's epsilon over `least`.
     """
     check_columns(features.cols)
     gram = features.gram(False, norms) if gram is None else gram
-    if factors := _core.cholesky(gram, WELL_CONDITIONED):
+    if factors := _core.cholesky(gram, least):
         return Basis(features, factors[1], factors[0], norms, triangular=True)
     lengths = np.sqrt(gram.diagonal())
     if not np.all((lengths > 1e-100) & (lengths < 1e100)):

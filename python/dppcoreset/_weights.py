@@ -7,7 +7,7 @@ import numpy as np
 from . import _core
 from ._data import Data
 from ._newton import minimise
-from ._types import NO_CODES, NONE, Floats, Indices
+from ._types import NO_CODES, NONE, Array, Floats, Indices
 from .losses import Loss
 
 Weighting = Callable[[Data, Loss, Indices, Floats, np.random.Generator], Floats]
@@ -34,6 +34,19 @@ def _voronoi(
     return np.asarray(np.bincount(owners, masses)[owners] / np.bincount(owners)[owners])
 
 
+def _whitening(rows: _core.Features, varying: Array) -> Floats:
+    """Makes the columns orthonormal, without those that depend on others. The first is constant,
+    and `varying` says which of the rest are not."""
+    used = np.flatnonzero(np.append(True, varying))
+    gram = rows.gram(False, NONE)[np.ix_(used, used)] if len(used) <= rows.rows else None
+    if gram is not None and (factors := _core.cholesky(gram, 1e-10)):
+        whitening = np.zeros((rows.cols, len(used)))
+        whitening[used] = factors[1]
+        return whitening
+    _, roots, rotation = np.linalg.svd(rows.matrix(), full_matrices=False)
+    return np.asarray(rotation[roots > 1e-10].T / roots[roots > 1e-10])
+
+
 def _calibrated(
     data: Data, loss: Loss, rows: Indices, weights: Floats, rng: np.random.Generator
 ) -> Floats:
@@ -43,13 +56,13 @@ def _calibrated(
     """
     values, totals = loss._statistics(data, rows, rng)
     shares = weights / data.total
-    values = np.column_stack([np.ones(len(rows)), values])
-    means = np.append(1.0, totals / data.total)
-    sizes = np.sqrt(shares @ values**2) + np.abs(means)
-    values, means = (array / np.where(sizes > 0, sizes, 1) for array in (values, means))
-    _, roots, rotation = np.linalg.svd(values * np.sqrt(shares)[:, None], full_matrices=False)
-    whitening = rotation[roots > 1e-10].T / roots[roots > 1e-10]
-    statistics, target = values @ whitening, means @ whitening
+    least, greatest, _, squares = _core.Stored((values,)).column_moments(shares)
+    sizes = np.sqrt(squares) + np.abs(totals / data.total)
+    sizes[sizes == 0] = 1
+    means = np.append(1.0, totals / data.total / sizes)
+    scaled = _core.Stored((values,), np.zeros(len(sizes)), 1 / sizes, 1.0)
+    whitening = _whitening(_core.Weighted(scaled, shares), greatest - least > 1e-13 * sizes)
+    statistics, target = _core.Transformed(scaled, whitening).matrix(), means @ whitening
 
     def dual(multipliers: Floats) -> tuple[float, Floats, Callable[[Floats], Floats]]:
         tilted = shares * np.exp(np.minimum(statistics @ multipliers, 200))
@@ -60,7 +73,7 @@ def _calibrated(
         )
 
     tilts = np.exp(np.minimum(statistics @ minimise(dual, np.zeros(len(target)), 1e-13, 60), 200))
-    error = np.abs((shares * tilts) @ values - means).max()
+    error = np.abs(scaled.column_moments(shares * tilts)[2] - means).max()
     if not (error < _CALIBRATED and tilts.min() > _VANISHED):
         reason = (
             "they are too few" if len(rows) < len(means) else "the totals lie outside their range"

@@ -62,13 +62,12 @@ def _trial_geometry(
     trials = np.vstack([np.arange(len(pool)).reshape(seedings, k), mixtures])
     totals = _core.TrialCosts(few, pool, trials, power).column_moments(pilot.weights)[2]
     units = data.total / np.where(totals > 1e-280, totals, np.inf)
-    costs = _core.Scaled(_core.TrialCosts(rough.x, pool, trials, power), units)
 
     def geometry(rows: Indices, weights: Floats) -> _core.Features:
-        return joined(
-            leading_directions(weighted_rows(costs, rows, weights), _TRIAL_DIMENSIONS),
-            leading_directions(_core.Subset(rough.x, rows), _ROW_DIMENSIONS),
-        )
+        x = _core.Subset(rough.x, rows)
+        costs = _core.Scaled(_core.TrialCosts(x, pool, trials, power), units)
+        trial_part = leading_directions(weighted_rows(costs, weights), _TRIAL_DIMENSIONS)
+        return _core.Sharing(x, joined(trial_part, leading_directions(x, _ROW_DIMENSIONS)))
 
     return geometry
 

@@ -12,18 +12,29 @@ from .._inputs import non_negative
 from .._profile import Profile
 from .._runtime import report
 from .._tables import as_table
-from .._types import Array, Floats, Indices, Seed
+from .._types import Array, Floats, Indices, Points, Seed
 from ._base import Loss, Search, mix_uniform
 from ._geometry import leading_directions
 from ._quadratic import check_statistics
 
 _PILOT_ROWS = 4000
 _CHUNK_ENTRIES = 2**17  # of X, per call of f: small enough to stay in cache across the trials
+_KEPT_SHARES = 2**24  # up to this many are kept for the geometry, which spares calling f again
+_GREATEST_SHARE = 1e18
 
 
 def _units(totals: Floats) -> Floats:
     """What turns each trial's values into shares. A total of 0 leaves its zeros as they are."""
     return np.where(totals > 0, totals, 1)
+
+
+def _weighted_sums(values: Floats, data: Data, rows: slice) -> Floats:
+    sums = (
+        np.einsum("ji,i->j", values, data.weights[rows])
+        if data.weights.size
+        else values.sum(axis=1)
+    )
+    return np.asarray(sums)
 
 
 class Custom(Loss):
@@ -80,61 +91,79 @@ class Custom(Loss):
             return X, None
         return X, data.y.values if data.positions is None else data.y.values[data.positions]
 
-    def _values(self, data: Data, thetas: list[Any]) -> Iterator[tuple[Indices, Floats]]:
-        """Chunks of rows, with f for each parameter (down) and each row (across)."""
-        if self._f is None:
-            raise TypeError("This Custom loss has only scores. Pass f= and thetas= when making it.")
+    def _chunks(self, data: Data) -> Iterator[tuple[slice, Floats, Array | None]]:
+        """A plain matrix is passed in place, and anything else as a copy of each chunk."""
+        whole = data.parts[0]
+        plain = len(data.parts) == 1 and data.positions is None and whole.ndim == 2
+        plain = (
+            plain and whole.dtype == np.float64 and whole.flags.c_contiguous and whole.flags.aligned
+        )
+        if plain:
+            data.features().scan()
         step = min(max(_CHUNK_ENTRIES // data.d, 256), 8192)
         for start in range(0, data.n, step):
             report(start / data.n)
-            rows = np.arange(start, min(start + step, data.n))
-            chunk = data.subset(rows)
-            X, y = self._arguments(chunk)
+            rows = slice(start, min(start + step, data.n))
+            if plain:
+                yield rows, whole[rows], None if data.y is None else data.y.values[rows].copy()
+            else:
+                yield rows, *self._arguments(data.subset(np.arange(rows.start, rows.stop)))
+
+    def _values(self, data: Data, thetas: list[Any]) -> Iterator[tuple[slice, Floats]]:
+        """Chunks of rows, with f for each parameter (down) and each row (across)."""
+        if self._f is None:
+            raise TypeError("This Custom loss has only scores. Pass f= and thetas= when making it.")
+        for rows, X, y in self._chunks(data):
             X.flags.writeable = False  # the same rows serve every parameter
-            values = np.empty((len(thetas), len(rows)))
+            values = np.empty((len(thetas), len(X)))
             for place, theta in enumerate(thetas):
                 result = np.asarray(self._f(X, y, theta))
-                if result.shape != (len(rows),) or result.dtype.kind not in "fiub":
+                if result.shape != (len(X),) or result.dtype.kind not in "fiub":
                     raise ValueError(
-                        f"f must return one real number per row, shape ({len(rows)},), but "
+                        f"f must return one real number per row, shape ({len(X)},), but "
                         f"returned {result.dtype} of shape {result.shape}."
                     )
                 values[place] = result
             if not (values.min() >= 0 and values.max() < np.inf):
                 place, row = np.argwhere(~((values >= 0) & (values < np.inf)))[0]
-                assert chunk.positions is not None
+                at = rows.start + row
                 raise ValueError(
                     f"f must be finite and non-negative, but is {values[place, row]} in row "
-                    f"{chunk.positions[row]} for parameter {place}."
+                    f"{at if data.positions is None else data.positions[at]} for parameter {place}."
                 )
             yield rows, values
 
     def _totals(self, data: Data, thetas: list[Any]) -> Floats:
         totals = np.zeros(len(thetas))
         for rows, values in self._values(data, thetas):
-            totals += np.einsum("ji,i->j", values, data.weights_of(rows))
+            totals += _weighted_sums(values, data, rows)
         return totals
 
-    def _shares(self, data: Data, units: Floats) -> tuple[Floats, Floats]:
+    def _shares(self, data: Data, units: Floats, kept: Points | None) -> tuple[Floats, Floats]:
         """Each row's root sum of squared shares, by which the trials' summed variance is least;
-        and the trials' totals."""
+        and the trials' totals. The shares themselves are written to `kept`."""
         scores, totals = np.empty(data.n), np.zeros(len(units))
         for rows, values in self._values(data, self._thetas):
-            totals += np.einsum("ji,i->j", values, data.weights_of(rows))
+            totals += _weighted_sums(values, data, rows)
             values /= units
-            scores[rows[0] : rows[-1] + 1] = np.sqrt(np.einsum("ji,ji->i", values, values))
+            scores[rows] = np.sqrt(np.einsum("ji,ji->i", values, values))
+            if kept is not None:
+                kept[:, rows] = np.minimum(values, _GREATEST_SHARE)
         return scores, totals
 
     def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
-        if self._thetas:
+        count, kept = len(self._thetas), None
+        if count:
             totals = self._totals(data.subset(*data.pilot(_PILOT_ROWS, rng)), self._thetas)
             units = _units(totals)[:, None]
         if self._scores_given is None:
-            scores, totals = self._shares(data, units)
+            if for_tree and count * data.n <= _KEPT_SHARES:
+                kept = np.empty((count, data.n), np.float32)
+            scores, totals = self._shares(data, units, kept)
             # A pilot misses rare rows that carry much of a total, and then they are scored again.
             if np.any((totals > 0) & ((totals > 2 * units[:, 0]) | (2 * totals < units[:, 0]))):
                 units = _units(totals)[:, None]
-                scores, _ = self._shares(data, units)
+                scores, _ = self._shares(data, units, kept)
         else:
             data.features().scan()
             scores = self._scores_given
@@ -144,15 +173,15 @@ class Custom(Loss):
             scores *= data.weights
 
         def geometry(rows: Indices, weights: Floats) -> _core.Features:
-            if not self._thetas:
-                x = data.features(data.robust_frame())
-                return leading_directions(_core.Subset(x, rows))
-            shares = np.empty((len(self._thetas), len(rows)), np.float32)
-            for chunk, values in self._values(data.subset(rows), self._thetas):
-                shares[:, chunk[0] : chunk[-1] + 1] = np.minimum(
-                    values / units * weights[chunk], 1e18
-                )
-            return leading_directions(_core.Stored((shares.T,)))
+            if not count:
+                return leading_directions(_core.Subset(data.features(data.robust_frame()), rows))
+            if kept is None:
+                fresh = np.empty((count, len(rows)), np.float32)
+                self._shares(data.subset(rows), units, fresh)
+                shares: _core.Features = _core.Stored((fresh.T,))
+            else:
+                shares = _core.Subset(_core.Stored((kept.T,)), rows)
+            return leading_directions(_core.Weighted(shares, np.square(weights)))
 
         return Profile(mix_uniform(scores, data, self._uniform_share), geometry)
 

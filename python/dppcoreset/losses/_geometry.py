@@ -14,13 +14,15 @@ OUTER_COLUMNS = 9
 _SAMPLE_ROWS = 512
 
 
-def weighted_rows(vectors: _core.Features, rows: Indices, weights: Floats) -> _core.Features:
+def weighted_rows(vectors: _core.Features, weights: Floats) -> _core.Features:
     """Each row's vector times the weight that it would get: what it adds to an estimate."""
-    return _core.Weighted(_core.Subset(vectors, rows), np.square(weights * (1 / weights.max())))
+    return _core.Weighted(vectors, np.square(weights * (1 / weights.max())))
 
 
 def weighted_vectors(vectors: _core.Features) -> Geometry:
-    return lambda rows, weights: leading_directions(weighted_rows(vectors, rows, weights))
+    return lambda rows, weights: leading_directions(
+        weighted_rows(_core.Subset(vectors, rows), weights)
+    )
 
 
 def times(features: _core.Features, matrix: Floats | None) -> _core.Features:
@@ -33,7 +35,9 @@ def outer_products(data: Data, features: _core.Features, transform: Floats) -> G
     z = _core.Transformed(features, transform[:, :OUTER_COLUMNS])
     left, right = np.triu_indices(z.cols)
     vectors = _core.Scaled(_core.Products(z, left, right), np.where(left == right, 1, np.sqrt(2)))
-    return lambda rows, weights: weighted_rows(vectors, rows, weights / data.weights_of(rows))
+    return lambda rows, weights: weighted_rows(
+        _core.Subset(vectors, rows), weights / data.weights_of(rows)
+    )
 
 
 def directions(features: _core.Features, transform: Floats | None, scores: Floats) -> Geometry:
@@ -66,7 +70,9 @@ def leading_directions(
     axes = np.zeros((whole.cols, count))
     found = _core.span_of_rows(product(sample.T, product(sample, start)).T)
     axes[:, : found.shape[1]] = found
-    return _core.Transformed(features, axes if transform is None else product(transform, axes))
+    return _core.RoughlyTransformed(
+        features, axes if transform is None else product(transform, axes)
+    )
 
 
 def joined(first: _core.Features, second: _core.Features, ratio: float = 1.0) -> _core.Features:

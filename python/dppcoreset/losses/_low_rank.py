@@ -10,7 +10,7 @@ from .. import _core
 from .._checks import check_columns, whole_number
 from .._core import reciprocal
 from .._data import Data, Frame
-from .._linalg import orthonormalise, product_norms
+from .._linalg import WELL_CONDITIONED, orthonormalise, product_norms
 from .._profile import Profile
 from .._types import NONE, Floats, Indices, Seed
 from ._base import Loss, Search, mix_uniform, parameters
@@ -18,6 +18,8 @@ from ._geometry import outer_products
 from ._quadratic import check_statistics
 
 _UNIFORM_SHARE = 0.1
+# Seven digits of the smallest singular values serve scores and fits, and often spare a pass.
+_ROUGHLY = 1e-9
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,9 @@ class LowRank(Loss):
     def __post_init__(self) -> None:
         object.__setattr__(self, "k", whole_number("k", self.k))
 
-    def _principal(self, data: Data) -> tuple[_core.Features, Floats, Floats]:
+    def _principal(
+        self, data: Data, least: float = _ROUGHLY
+    ) -> tuple[_core.Features, Floats, Floats]:
         """The rows, their singular values, and all d right singular vectors as rows."""
         check_columns(data.d)
         x = data.features()
@@ -42,7 +46,7 @@ class LowRank(Loss):
             scale = reciprocal(np.maximum(np.abs(mean), deviation).max())
             x = data.features(Frame(np.zeros(data.d), np.full(data.d, scale)))
             gram = data.weighted(x).gram(False, NONE)
-        coordinates = orthonormalise(data.weighted(x), gram=gram).coordinates
+        coordinates = orthonormalise(data.weighted(x), gram=gram, least=least).coordinates
         if len(coordinates) < data.d:
             coordinates = np.pad(coordinates, ((0, data.d - len(coordinates)), (0, 0)))
         _, sizes, directions = np.linalg.svd(coordinates)
@@ -77,7 +81,7 @@ class LowRank(Loss):
     def _statistics(
         self, data: Data, rows: Indices, rng: np.random.Generator
     ) -> tuple[Floats, Floats]:
-        x, sizes, directions = self._principal(data)
+        x, sizes, directions = self._principal(data, WELL_CONDITIONED)
         real = sizes > 1e-10 * sizes[0]
         left, right = np.triu_indices(int(real.sum()))
         check_statistics(len(left), len(rows))

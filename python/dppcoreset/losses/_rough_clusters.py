@@ -13,6 +13,7 @@ _UNIFORM_SHARE = 0.2
 _ROUNDS = 6
 # A pilot that underestimates the cost on all rows by more than this has missed something.
 _BLIND = 1.25
+_RESOLUTION, _SATURATED = 1e-4, 1e17
 
 
 def gathered(x: _core.Features, rows: Indices) -> Floats:
@@ -97,5 +98,11 @@ def _assign(
     """Centres, the cost that the pilot expects, and each cluster's true weight and cost."""
     few = _core.Stored((gathered(x, pilot.rows),))
     centres, expected = fit_centres(few, pilot.weights, k, power, rng, 2, 3)
-    totals = _core.assign(x, data.weights, centres, power, costs, labels)
+    arguments = x, data.weights, centres, power, costs, labels
+    # Single precision is twice as fast, where it resolves the clusters and no row saturates it.
+    resolved = (expected / data.total) ** (1 / power) > _RESOLUTION * max(np.abs(centres).max(), 1)
+    lightest = data.weights.min() if data.weights.size else 1
+    totals = _core.assign_roughly(*arguments) if resolved else None
+    if totals is None or not totals[:, 1].sum() < _SATURATED**power * lightest:
+        totals = _core.assign(*arguments)
     return centres, expected, totals[:, 0], totals[:, 1]

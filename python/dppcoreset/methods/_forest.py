@@ -62,7 +62,7 @@ class Forest(Design):
     def marginals(self) -> Floats:
         several = len(self._runs) > 1
         marginals: Floats = self._scores * (
-            self._scales.repeat(self._sizes) if several else self._scales
+            self._scales.repeat(self._sizes) if several else self._scales[0]
         )
         return np.minimum(marginals, 1, out=marginals)
 
