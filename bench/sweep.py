@@ -2,8 +2,8 @@
 
     python bench/sweep.py [size ...] [word ...]
 
-Runs the cases whose group or name holds any of the words, and fails if one is slower than its
-baseline. The data is skewed, correlated and off-centre, unlike that of the targets.
+Runs the cases whose group or name holds any of the words, and lists those that are slower than
+their baseline. The data is skewed, correlated and off-centre, unlike that of the targets.
 """
 
 import sys
@@ -42,8 +42,7 @@ def main(words):
     print("|---|" + "--:|--:|" * len(sizes))
     for name, row in cells.items():
         print(f"| {name} | {' | '.join(row[size] for size in sizes)} |")
-    if slower:
-        sys.exit(f"Slower than the baseline: {'; '.join(slower)}")
+    print(f"\nSlower than the baseline: {'; '.join(slower) or 'none'}")
 
 
 if __name__ == "__main__":

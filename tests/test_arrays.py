@@ -132,3 +132,15 @@ HUGE = np.broadcast_to(1.0, (10**9, 2))
 def test_bad_input_is_named(arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         coreset(**{"X": WHOLE, "m": 2, **arguments})
+
+
+@pytest.mark.parametrize(
+    "X", [WHOLE.astype(">f4"), np.ma.array(WHOLE), np.asfortranarray(WHOLE), WHOLE[:, 0]]
+)
+def test_an_array_becomes_a_frame_of_its_own(X):
+    c = coreset(X, 12, y=np.arange(257), rng=0)
+    frame, points = c.to_frame(), np.array(c.points).reshape(12, -1)
+    assert list(frame) == [*(f"x{j}" for j in range(points.shape[1])), "target", "weight"]
+    assert np.array_equal(frame.to_numpy(), np.c_[points, c.indices, c.weights])
+    frame.iloc[0] = -1
+    assert np.array_equal(c.points, X[c.indices]) and c.weights.min() > 0

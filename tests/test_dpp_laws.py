@@ -149,3 +149,26 @@ def test_a_large_tree_agrees_with_its_basis():
     assert_allclose(tree.variance(values), projection.variance(values), rtol=1e-8)
     assert_allclose(tree.log_prob(tree.sample(0)), projection.log_prob(tree.sample(0)), rtol=1e-8)
     assert tree.variance(values) < dpp.TreeDPP(marginals).variance(values) / 2
+
+
+@pytest.mark.parametrize("scales", [[1e-60, 1, 1e60], [1e-200, 1e-200, 1e200]])
+def test_columns_of_any_size_keep_probabilities_and_variances(scales):
+    process, law = dpp.ProjectionDPP(BASIS * scales), projection_law(BASIS)
+    assert_allclose([np.exp(process.log_prob(s)) for s in law], list(law.values()), rtol=1e-9)
+    values = np.arange(6.0)
+    assert_allclose(process.variance(values), variance_of(law, values / marginals_of(law, 6)))
+
+
+@pytest.mark.parametrize("height", [1e-2, 1e-5, 1e-9])
+def test_log_prob_of_nearly_dependent_rows(height):
+    rows = np.array([[1, 0], [1, height], [0, 1], [2, 0]])
+    process = dpp.ProjectionDPP(rows)
+    expected = 2 * np.log(height) - np.linalg.slogdet(rows.T @ rows)[1]
+    assert_allclose(process.log_prob([0, 1]), expected, rtol=1e-7)
+    assert process.log_prob([0, 3]) == -np.inf
+
+
+def test_marginals_of_many_rows_with_many_features():
+    psi = correlated_rows(2000, 40) * np.geomspace(0.1, 0.001, 40)
+    expected = np.einsum("ij,ji->i", psi, np.linalg.solve(np.eye(40) + psi.T @ psi, psi.T))
+    assert_allclose(dpp.LEnsemble(features=psi).inclusion_probabilities(), expected, rtol=1e-9)

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from cases import absolute_residual, blobs
+from cases import absolute_residual, assert_same, blobs
 from dppcoreset import Sampler, coreset, losses
 
 pytestmark = pytest.mark.native
@@ -138,6 +138,51 @@ def test_low_rank_matches_the_svd():
         tail = np.linalg.svd(wide, compute_uv=False)[2:]
         assert_allclose(loss.cost(loss.fit(wide), wide), tail @ tail, rtol=1e-6)
     assert losses.LowRank(5).cost(losses.LowRank(5).fit(X), X) == 0
+
+
+def test_a_subspace_may_be_given_by_dependent_rows():
+    loss, outside = losses.LowRank(3), (X[:, 1:] ** 2).sum()
+    assert_allclose(loss.cost([[1e-200, 0, 0], [0, 0, 0], [-3e200, 0, 0]], X), outside)
+    assert_allclose(loss.cost(np.zeros(3), X), (X**2).sum())
+
+
+@pytest.mark.parametrize("d", [31, 32, 37, 130])
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray])
+def test_linear_costs_on_long_rows(d, layout):
+    rng = np.random.default_rng(d)
+    rows, theta = layout(rng.standard_normal((203, d))), rng.standard_normal(d + 1)
+    theta[-1], y, w = 0, rng.integers(2, size=203), rng.integers(3, size=203)
+    fitted = rows @ theta[1:] + theta[0]
+    assert_allclose(losses.LeastSquares().cost(theta, rows, y, w), w @ (fitted - y) ** 2)
+    logs = np.logaddexp(0, np.where(y, -fitted, fitted))
+    assert_allclose(losses.Logistic().cost(theta, rows, y), logs.sum())
+    rows[150, -1] = np.inf
+    for loss in (losses.LeastSquares(), losses.Logistic()):
+        with pytest.raises(ValueError, match=rf"column {d - 1}, has infinity .* row 150"):
+            loss.cost(theta, rows, y)
+
+
+def test_a_custom_loss_cannot_change_the_data_and_sees_any_container_alike():
+    def careless(X, y, theta):
+        y -= theta
+        with pytest.raises(ValueError, match="read-only"):
+            X -= 1
+        return np.abs(X[:, 0] - theta)
+
+    loss, rows, y = losses.Custom(careless, [1, 2]), blobs(20_000), np.zeros(20_000)
+    c = coreset(rows, 30, y=y, loss=loss, rng=0)
+    assert rows.flags.writeable and not y.any()
+    assert_same(c, coreset(np.asfortranarray(rows), 30, y=y, loss=loss, rng=0))
+    rows[19_000, 2] = np.nan
+    with pytest.raises(ValueError, match=r"column 2, has a missing value .* row 19000"):
+        loss.cost(1, rows, y)
+
+
+def test_a_custom_loss_draws_the_same_rows_whether_or_not_its_shares_are_kept(monkeypatch):
+    loss = losses.Custom(absolute_residual, np.eye(3))
+    kept = coreset(X, 30, y=Y[:, 0], loss=loss, rng=0)
+    monkeypatch.setattr("dppcoreset.losses._custom._KEPT_SHARES", 0)
+    assert_same(kept, coreset(X, 30, y=Y[:, 0], loss=loss, rng=0))
 
 
 def test_a_users_scores_always_get_a_uniform_share():

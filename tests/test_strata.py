@@ -60,3 +60,24 @@ def test_bad_strata_are_named():
         coreset(X, 10, strata=[*GROUPS[1:], None])
     with pytest.raises(ValueError, match="strata has 399 rows"):
         coreset(X, 10, strata=GROUPS[1:])
+
+
+def test_small_strata_share_a_geometry_but_keep_their_own_laws():
+    """One stratum has its own geometry. Of the rest, one is thinned and some are drawn whole."""
+    rows, sizes = blobs(6000, 5), [3000, 2500, 1, 1, 2, *[62] * 8]
+    groups = np.random.default_rng(0).permutation(np.arange(len(sizes)).repeat(sizes))
+    rows[groups == 0] *= 6
+    loss = losses.OneMeans()
+    sampler = Sampler(rows, 70, loss=loss, strata=groups, min_per_stratum=2, rng=0)
+    marginals, draws = sampler.inclusion_probabilities(), 1500
+    quotas = np.bincount(groups, marginals)
+    assert quotas[0] >= 32 and 128 * quotas[1] < sizes[1]
+    coresets = [sampler.draw() for _ in range(draws)]
+    for c in coresets:
+        assert_allclose(np.bincount(groups[c.indices]), quotas)
+        assert_allclose(c.probabilities, marginals[c.indices])
+    counts = np.bincount(np.concatenate([c.indices for c in coresets]), minlength=len(rows))
+    assert frequency_p_value(counts, marginals, draws) > LEVEL
+    assert frequency_p_value(counts, (quotas / sizes)[groups], draws) < LEVEL
+    costs = [loss.cost(rows[0], c.points, None, c.weights) for c in coresets]
+    assert is_unbiased(costs, loss.cost(rows[0], rows))

@@ -130,3 +130,27 @@ def test_with_y_and_no_loss_a_regression_is_served():
         )
 
     assert error("tree") < error("uniform") / 3
+
+
+@pytest.mark.parametrize("gap", [1e3, 1e9, 1e30])
+def test_rows_beyond_single_precision_are_still_spread(gap):
+    """A quarter of the rows lie far off in one column, as a fill value would put them."""
+    X, loss = np.random.default_rng(0).standard_normal((40_000, 2)), losses.KMeans(4)
+    X[30_000:, 0] += gap
+    theta = np.array([[0.5, 1], [gap + 8, 0]])
+
+    def error(method):
+        draws = [coreset(X, 200, loss=loss, method=method, rng=seed) for seed in range(20)]
+        return np.std([loss.cost(theta, c.points, None, c.weights) for c in draws])
+
+    assert error("tree") < error("sensitivity") / 3
+
+
+def test_further_draws_without_thinning_are_independent():
+    sampler = Sampler(blobs(200), 5, loss=losses.KMeans(2), rng=0)
+    marginals, draws = sampler.inclusion_probabilities(), 3000
+    samples = [sampler.draw().indices for _ in range(draws)]
+    counts = np.bincount(np.concatenate(samples), minlength=200)
+    assert frequency_p_value(counts, marginals, draws) > LEVEL
+    shared = [len(np.intersect1d(a, b)) for a, b in zip(samples[::2], samples[1::2], strict=True)]
+    assert is_unbiased(shared, marginals @ marginals)

@@ -7,6 +7,16 @@
 #include "scores/trials.hpp"
 
 namespace dppcoreset {
+namespace {
+
+template <class T>
+void bind_trial_costs(py::module_& module, const char* name) {
+  py::class_<TrialCosts<T>, Features>(module, name)
+      .def(py::init<const Features&, const In<RowMatrix>&, const In<IndexMatrix>&, int>(),
+           "source"_a, "pool"_a, "trials"_a, "power"_a, py::keep_alive<1, 2>());
+}
+
+}  // namespace
 
 void bind_scores(py::module_& module) {
   module.def("assign", &assign<double>, "rows"_a, "weights"_a, "centres"_a, "power"_a, "costs"_a,
@@ -19,9 +29,8 @@ void bind_scores(py::module_& module) {
              "runs"_a, "key"_a, NoGil());
   module.def("refine_centres", &refine_centres, "rows"_a, "weights"_a, "centres"_a, "power"_a,
              "steps"_a, "tolerance"_a, NoGil());
-  py::class_<TrialCosts, Features>(module, "TrialCosts")
-      .def(py::init<const Features&, const In<RowMatrix>&, const In<IndexMatrix>&, int>(),
-           "source"_a, "pool"_a, "trials"_a, "power"_a, py::keep_alive<1, 2>());
+  bind_trial_costs<double>(module, "TrialCosts");
+  bind_trial_costs<float>(module, "RoughTrialCosts");
 
   module.def("regression_cost", &regression_cost, "rows"_a, "weights"_a, "theta"_a, NoGil());
   module.def("subspace_cost", &subspace_cost, "rows"_a, "weights"_a, "spanning"_a, NoGil());

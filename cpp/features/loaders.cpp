@@ -146,8 +146,7 @@ void prefetch_rows(const Part& part, const Index* rows, Index count) {
 
 Lane dot_long_rows(const Part& part, const Selection& rows, const double* direction) {
   using P = Packet<double>;
-  constexpr Index kItem = sizeof(double), kTogether = 4;
-  const Index ahead = std::max(kBytesAhead, kTogether * part.row_bytes);
+  constexpr Index kItem = sizeof(double), kTogether = 8;
   Lane out;
   for (Index i = 0; i < kBlockRows; i += kTogether) {
     const char* lines[kTogether];
@@ -157,9 +156,6 @@ Lane dot_long_rows(const Part& part, const Selection& rows, const double* direct
     }
     Index j = 0;
     for (; j + kSize<double> <= part.cols; j += kSize<double>) {
-      for (Index line = 0; line < kTogether * kSize<double> * kItem; line += kCacheLine) {
-        prefetch_at(lines[0], ahead + j * kTogether * kItem + line);
-      }
       const P along = ploadu<P>(direction + j);
       DPPCORESET_UNROLL
       for (Index q = 0; q < kTogether; ++q) {

@@ -37,8 +37,11 @@ struct Chunk {
 class Chunks {
  public:
   // `row_work` and `task_work` are in multiply-adds. The default task repays starting a thread.
-  Chunks(Index n, double row_work, double task_work = 2e6)
-      : n_(n), rows_(round_up(static_cast<Index>(task_work / (row_work + 16)) + 1, 128)) {}
+  Chunks(Index n, double row_work, double task_work = 2e6) : n_(n) {
+    // Wide rows get more, if there are plenty: a task has buffers to set up and a cache to warm.
+    const double plenty = std::min({1024.0, static_cast<double>(n) / 16, 1e8 / (row_work + 16)});
+    rows_ = round_up(static_cast<Index>(std::max(task_work / (row_work + 16), plenty)) + 1, 128);
+  }
 
   Index count() const { return ceil_div(n_, rows_); }
   Chunk operator[](Index i) const { return {i, i * rows_, std::min(n_, (i + 1) * rows_)}; }

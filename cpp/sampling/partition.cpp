@@ -12,8 +12,7 @@ constexpr Index kDirectionRows = 192;  // rows sampled to estimate a node's prin
 constexpr int kPowerSteps = 4, kTwoMeansSteps = 2;
 constexpr int kBins = 128;
 constexpr Index kTogether = 4;
-constexpr Index kSubtreeRows = 4096;  // a node this small is finished by one task, in cache
-constexpr int kFreeDepth = 64;        // deeper nodes are halved, or the depth could reach m
+constexpr int kFreeDepth = 64;  // deeper nodes are halved, or the depth could reach m
 
 // A node reads one buffer and writes its children to the other, by the parity of its depth.
 struct Buffers {
@@ -256,12 +255,14 @@ Partition partition(const In<Points>& points, const In<Vector>& masses, const In
   }
   buffers.items[1].resize(items.size()), buffers.positions.resize(items.size());
 
+  // A node this small is finished by one task, in cache. That does not change the tree.
+  const Index subtree_rows = std::clamp<Index>(masses.size() / 16, 2048, 32768);
   while (!level.empty()) {
     std::vector<std::vector<Node>> children(level.size()), finished(level.size());
     run_tasks(static_cast<Index>(level.size()), [&](Index i) {
       Cutter cutter(points, buffers);
       const Node& node = level[i];
-      if (node.size() <= kSubtreeRows || cutter.is_cell(node))
+      if (node.size() <= subtree_rows || cutter.is_cell(node))
         return cutter.finish(node, finished[i]);
       for (const Node& child : cutter.split(node)) children[i].push_back(child);
     });

@@ -1,6 +1,6 @@
 // Column j holds each row's cost under trial solution j, whose centres are the rows `trials(j, :)`
-// of a shared pool. Sharing makes many trials cost little more than one. The costs only shape a
-// tree, so they are found in single precision, and those of very distant rows saturate.
+// of a shared pool. Sharing makes many trials cost little more than one. Distances are
+// found in precision T.
 #pragma once
 
 #include "features/features.hpp"
@@ -8,11 +8,13 @@
 
 namespace dppcoreset {
 
+template <class T>
 class TrialCosts final : public Derived {
  public:
   TrialCosts(const Features& source, const In<RowMatrix>& pool, const In<IndexMatrix>& trials,
              int power)
-      : Derived(source, trials.rows(), static_cast<double>(pool.size() + trials.size()) / 2,
+      : Derived(source, trials.rows(),
+                static_cast<double>((pool.size() + trials.size()) * sizeof(T) / 8),
                 source.cols() + pool.rows()),
         pool_(pool, source.cols(), 2),
         trials_(trials),
@@ -23,26 +25,26 @@ class TrialCosts final : public Derived {
 
   void fill(const Selection& rows, Lane* out, Lane* scratch) const override {
     const Index d = source_.cols();
-    auto* costs = reinterpret_cast<LaneOf<float>*>(scratch + 2 * d);
-    pool_.all(in_precision<float>(read_source(rows, scratch), d, scratch + d), costs);
+    auto* costs = reinterpret_cast<LaneOf<T>*>(scratch + 2 * d);
+    pool_.all(in_precision<T>(read_source(rows, scratch), d, scratch + d), costs);
     for (Index j = 0; j < cols(); ++j) {
       using namespace simd;
-      constexpr int kHeight = kBlockRows / kSize<float>;
-      Packet<float> least[kHeight];
-      for (auto& part : least) part = pset1<Packet<float>>(std::numeric_limits<float>::max());
+      constexpr int kHeight = kBlockRows / kSize<T>;
+      Packet<T> least[kHeight];
+      for (auto& part : least) part = pset1<Packet<T>>(std::numeric_limits<T>::max());
       for (const Index centre : trials_.row(j)) {
         for (int i = 0; i < kHeight; ++i) {
-          least[i] = pmin(least[i], ploadu<Packet<float>>(&costs[centre][i * kSize<float>]));
+          least[i] = pmin(least[i], ploadu<Packet<T>>(&costs[centre][i * kSize<T>]));
         }
       }
       for (int i = 0; i < kHeight; ++i) {
-        store_wide<float>(&out[j][i * kSize<float>], power_ == 1 ? psqrt(least[i]) : least[i]);
+        store_wide<T>(&out[j][i * kSize<T>], power_ == 1 ? psqrt(least[i]) : least[i]);
       }
     }
   }
 
  private:
-  Centres<float> pool_;
+  Centres<T> pool_;
   IndexMatrix trials_;
   int power_;
 };

@@ -68,6 +68,9 @@ class Polynomial(Features):
 class TrialCosts(Features):
     def __init__(self, source: Features, pool: Floats, trials: Indices, power: int) -> None: ...
 
+class RoughTrialCosts(Features):
+    def __init__(self, source: Features, pool: Floats, trials: Indices, power: int) -> None: ...
+
 class Products(Features):
     def __init__(self, source: Features, left: Indices, right: Indices) -> None: ...
 

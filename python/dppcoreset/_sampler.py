@@ -59,13 +59,18 @@ class Sampler:
         with inputs.call(n_threads, progress):
             self._data = data = inputs.data(scale)
             loss._check(data)
-            groups = inputs.groups(data)
-            problem = Problem(data, m, method._profile(loss, data, m, rng) if m < data.n else None)
-            self._design: Design = (
-                method._prepare(problem, rng)
-                if groups is None or m >= data.n
-                else method._prepare_strata(problem, stratify(problem, groups, minimum), rng)
-            )
+            self._groups, self._minimum = inputs.groups(data), minimum
+            self._profile = method._profile(loss, data, m, rng) if m < data.n else None
+            self._plan(m)
+
+    def _plan(self, m: int) -> None:
+        """The part of the set-up that follows the loss's profile."""
+        problem, method = Problem(self._data, m, self._profile), self._origin.method
+        if self._groups is None or m >= self._data.n:
+            self._design: Design = method._prepare(problem, self._rng)
+        else:
+            strata = stratify(problem, self._groups, self._minimum)
+            self._design = method._prepare_strata(problem, strata, self._rng)
 
     def draw(self, rng: Seed = None) -> Coreset:
         """One coreset. Without `rng`, it continues the generator that the set-up used."""

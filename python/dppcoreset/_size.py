@@ -38,11 +38,17 @@ def choose_size(
     if groups := inputs.groups(judge.data):
         least = sum(min(len(rows), options.get("min_per_stratum", 1)) for rows in groups.rows)
 
+    sampler: Sampler | None = None
+
     def ratio(m: int, setups: int) -> float:
         """The 0.9-quantile of the error at size m, over epsilon."""
+        nonlocal sampler
         errors = []
         for _ in range(setups):
-            sampler = Sampler(X, m, y=y, loss=loss, rng=rng, **options)
+            if sampler and loss and judge.exact:  # such a loss's profile is the same every time
+                sampler._plan(m)
+            else:
+                sampler = Sampler(X, m, y=y, loss=loss, rng=rng, **options)
             errors += [judge.epsilon(sampler.draw()) for _ in range(_DRAWS_PER_SETUP)]
         # The normal approximation is steadier than the quantile, but misses a long tail.
         return max(np.quantile(errors, 0.9), np.mean(errors) + 1.2 * np.std(errors)) / epsilon

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
+import numpy as np
 
 from .._types import Array, Indices
 from ._base import LEAVE_OUT, Table, plain
@@ -26,6 +27,10 @@ class FrameTable(Table):
         return self._frame.get_column(name).to_native()
 
     def _column_values(self, name: Any) -> Array:
+        if self._frame.implementation.is_pandas():  # narwhals is slow for its many plain columns
+            native = self._frame.to_native()[name]
+            if isinstance(native.dtype, np.dtype) and native.dtype.kind in "fiub":
+                return np.asarray(native.values)
         series = self._frame.get_column(name)
         dtype = series.dtype
         if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)):

@@ -16,8 +16,13 @@ from ._spectrum import FixedSize, Spectrum, feature_spectrum, kernel_spectrum
 from ._subsets import log_gram_determinant, read_subset
 
 
-def _read(kernel: Any, features: Any, m: int | None) -> tuple[Spectrum, float]:
-    """The spectrum of L divided by a unit that keeps it in range, and the log of that unit."""
+def _read(
+    kernel: Any, features: Any, m: int | None, as_given: bool = False
+) -> tuple[Spectrum, float]:
+    """The spectrum of L divided by a unit that keeps it in range, and the log of that unit.
+
+    `as_given` is for an L-ensemble that will not be rescaled.
+    """
     if (kernel is None) == (features is None):
         raise TypeError("Pass either kernel= (n × n) or features= (n × p), but not both.")
     name = "features" if kernel is None else "kernel"
@@ -32,7 +37,9 @@ def _read(kernel: Any, features: Any, m: int | None) -> tuple[Spectrum, float]:
         scale = reciprocal(np.abs(data.features().column_moments(NONE)[:2]).max())
         scaled = data.features(Frame(np.zeros(p), np.full(p, scale)))
         if kernel is None:
-            return feature_spectrum(scaled, m), -2 * math.log(scale)
+            return feature_spectrum(
+                scaled, m, even=scale * scale if as_given else 0
+            ), -2 * math.log(scale)
         matrix = scaled.matrix()
     dtype = data.parts[0].dtype
     tolerance = max(8 * float(np.finfo(dtype).eps) if dtype.kind == "f" else 0.0, 1e-10)
@@ -97,7 +104,7 @@ class LEnsemble:
     ) -> None:
         if mean_size is not None:
             mean_size = positive_number("mean_size", mean_size)
-        self._spectrum, self._log_unit = _read(kernel, features, None)
+        self._spectrum, self._log_unit = _read(kernel, features, None, mean_size is None)
         logs = np.log(self._spectrum.values)
         if mean_size is not None:
             self._log_unit = _log_unit_for(logs, mean_size)

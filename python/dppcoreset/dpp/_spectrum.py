@@ -100,8 +100,14 @@ def _resolved(values: Floats, vectors: Floats, noise: float = 0.0) -> tuple[Floa
     return values[kept], vectors[:, kept]
 
 
-def feature_spectrum(features: _core.Features, m: int | None, whole: bool = False) -> Spectrum:
-    """Accurate for the directions that an m-DPP draws, or for all if m is None."""
+def feature_spectrum(
+    features: _core.Features, m: int | None, whole: bool = False, even: float = 0.0
+) -> Spectrum:
+    """Accurate for the directions that an m-DPP draws, or if m is None, an L-ensemble.
+
+    `even` is the eigenvalue that it draws half the time. Smaller ones are less exact, but as much
+    rarer. Left at 0, all are made accurate.
+    """
     if features.cols > features.rows:
         within_limit("The number of rows", features.rows, MAX_KERNEL, "Use fewer features.")
         matrix = features.matrix()
@@ -112,7 +118,10 @@ def feature_spectrum(features: _core.Features, m: int | None, whole: bool = Fals
     values, vectors = _resolved(*eigh(features.gram(whole, norms)))
     vectors = vectors / np.sqrt(values)
     needed = len(values) if m is None else m
-    if not 0 < needed <= len(values) or values[needed - 1] > WELL_CONDITIONED * values[0]:
+    if (
+        not 0 < needed <= len(values)
+        or max(values[needed - 1], even) > WELL_CONDITIONED * values[0]
+    ):
         kept_all = len(values) == features.cols
         return Spectrum(values, vectors, features, Bounds(norms), (1 + 1e-6) / values, kept_all)
 

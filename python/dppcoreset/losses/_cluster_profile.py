@@ -60,12 +60,13 @@ def _trial_geometry(
     pool = np.vstack([rough.centres, points[seeds.ravel()]])
     mixtures = rng.random((_TRIALS - seedings, len(pool))).argsort(axis=1, kind="stable")[:, :k]
     trials = np.vstack([np.arange(len(pool)).reshape(seedings, k), mixtures])
-    totals = _core.TrialCosts(few, pool, trials, power).column_moments(pilot.weights)[2]
+    trial_costs = _core.RoughTrialCosts if rough.single else _core.TrialCosts
+    totals = trial_costs(few, pool, trials, power).column_moments(pilot.weights)[2]
     units = data.total / np.where(totals > 1e-280, totals, np.inf)
 
     def geometry(rows: Indices, weights: Floats) -> _core.Features:
         x = _core.Subset(rough.x, rows)
-        costs = _core.Scaled(_core.TrialCosts(x, pool, trials, power), units)
+        costs = _core.Scaled(trial_costs(x, pool, trials, power), units)
         trial_part = leading_directions(weighted_rows(costs, weights), _TRIAL_DIMENSIONS)
         return _core.Sharing(x, joined(trial_part, leading_directions(x, _ROW_DIMENSIONS)))
 

@@ -88,9 +88,12 @@ class _Quadratic(Loss):
 
         def epsilon(rows: Indices, weights: Floats) -> float:
             r, u = whitened.split(rows, weights / data.weights_of(rows))
-            # In the eigenbasis of the design, every target meets the same arrowhead matrix.
-            values, vectors = np.linalg.eigh(u.T @ u)
-            if r.size:
+            if r.shape[1] < 2:
+                z = np.hstack([r, u])
+                values = np.linalg.eigvalsh(z.T @ z)
+            else:
+                # In the eigenbasis of the design, every target meets the same arrowhead matrix.
+                values, vectors = np.linalg.eigh(u.T @ u)
                 edge = np.linalg.norm(r.T @ u @ vectors, axis=0)
                 arrow = np.diag(np.append(values, (r**2).sum()))
                 arrow[-1, :-1] = edge

@@ -13,7 +13,7 @@ _UNIFORM_SHARE = 0.2
 _ROUNDS = 6
 # A pilot that underestimates the cost on all rows by more than this has missed something.
 _BLIND = 1.25
-_RESOLUTION, _SATURATED = 1e-4, 1e17
+_RESOLUTION, _FARTHEST = 1e-4, 1e17  # of single precision, with room to spare
 
 
 def gathered(x: _core.Features, rows: Indices) -> Floats:
@@ -52,6 +52,7 @@ class RoughClusters(NamedTuple):
     labels: Codes
     scores: Floats
     offsets: Floats
+    single: bool  # whether single precision is enough for distances in x
 
 
 def rough_clusters(
@@ -66,23 +67,28 @@ def rough_clusters(
     x, pilot = data.features(data.robust_frame()), pilot or data.pilot(size, rng)
     scores, labels = np.empty(data.n), np.empty(data.n, np.int32)
     for _ in range(_ROUNDS):
-        centres, expected, masses, costs = _assign(data, x, pilot, k, power, rng, scores, labels)
-        if not costs.sum() < 1e180:  # rows far outside the frame
+        found = _assign(data, x, pilot, k, power, rng, scores, labels)
+        if not found.costs.sum() < 1e180:  # rows far outside the frame
             x = data.features(data.centred())
-            centres, expected, masses, costs = _assign(
-                data, x, pilot, k, power, rng, scores, labels
-            )
-        total, live = costs.sum(), masses > 0
+            found = _assign(data, x, pilot, k, power, rng, scores, labels)
+        total, live = found.costs.sum(), found.masses > 0
         slope = 1 / total if total > 1e-280 else 0.0
         share = (1 - _UNIFORM_SHARE) / (2 * slope * total + 1)
-        offsets = share * (slope * costs + 1 / live.sum()) / np.where(live, masses, 1)
+        offsets = share * (slope * found.costs + 1 / live.sum()) / np.where(live, found.masses, 1)
         offsets += _UNIFORM_SHARE / data.total
-        slopes = np.full(len(centres), share * slope)
-        _core.costs_to_scores(scores, labels, data.weights, slopes, offsets)
-        if total <= _BLIND * expected:
+        _core.costs_to_scores(scores, labels, data.weights, np.full(k, share * slope), offsets)
+        if total <= _BLIND * found.expected:
             break
         pilot = data.pilot(size, rng, scores)
-    return RoughClusters(x, centres, labels, scores, offsets)
+    return RoughClusters(x, found.centres, labels, scores, offsets, found.single)
+
+
+class _Assignment(NamedTuple):
+    centres: Floats
+    expected: float  # the cost, as the pilot estimates it
+    single: bool
+    masses: Floats  # of each cluster, on all rows
+    costs: Floats
 
 
 def _assign(
@@ -94,15 +100,16 @@ def _assign(
     rng: np.random.Generator,
     costs: Floats,
     labels: Codes,
-) -> tuple[Floats, float, Floats, Floats]:
-    """Centres, the cost that the pilot expects, and each cluster's true weight and cost."""
+) -> _Assignment:
+    """In single precision, which is twice as fast, if that resolves the clusters and no row is far
+    enough out to saturate it."""
     few = _core.Stored((gathered(x, pilot.rows),))
     centres, expected = fit_centres(few, pilot.weights, k, power, rng, 2, 3)
-    arguments = x, data.weights, centres, power, costs, labels
-    # Single precision is twice as fast, where it resolves the clusters and no row saturates it.
-    resolved = (expected / data.total) ** (1 / power) > _RESOLUTION * max(np.abs(centres).max(), 1)
-    lightest = data.weights.min() if data.weights.size else 1
-    totals = _core.assign_roughly(*arguments) if resolved else None
-    if totals is None or not totals[:, 1].sum() < _SATURATED**power * lightest:
-        totals = _core.assign(*arguments)
-    return centres, expected, totals[:, 0], totals[:, 1]
+    reach, radius = max(np.abs(centres).max(), 1), (expected / data.total) ** (1 / power)
+    saturated = _FARTHEST**power * (data.weights.min() if data.weights.size else 1)
+    if _RESOLUTION * reach < radius and reach < _FARTHEST and expected < saturated:
+        totals = _core.assign_roughly(x, data.weights, centres, power, costs, labels)
+        if totals[:, 1].sum() < saturated:
+            return _Assignment(centres, expected, True, *totals.T)
+    totals = _core.assign(x, data.weights, centres, power, costs, labels)
+    return _Assignment(centres, expected, False, *totals.T)
