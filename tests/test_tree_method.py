@@ -137,7 +137,7 @@ def test_rows_beyond_single_precision_are_still_spread(gap):
     """A quarter of the rows lie far off in one column, as a fill value would put them."""
     X, loss = np.random.default_rng(0).standard_normal((40_000, 2)), losses.KMeans(4)
     X[30_000:, 0] += gap
-    theta = np.array([[0.5, 1], [gap + 8, 0]])
+    theta = np.array([[8, 0], [gap + 8, 0]])
 
     def error(method):
         draws = [coreset(X, 200, loss=loss, method=method, rng=seed) for seed in range(20)]
