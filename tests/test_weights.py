@@ -41,6 +41,12 @@ def test_calibration_makes_quadratic_losses_exact(loss, y):
     assert evaluate(c, X, y, rng=0).epsilon < 1e-9
 
 
+@pytest.mark.parametrize("loss", [losses.LowRank(1), losses.OneMeans()])
+def test_calibration_with_nothing_to_match_still_gives_the_total_weight(loss):
+    c = coreset(np.zeros((500, 2)), 10, loss=loss, weights="calibrated", method="uniform", rng=0)
+    assert_allclose(c.weights.sum(), 500)
+
+
 def test_calibration_that_cannot_be_met_says_why():
     with pytest.raises(ValueError, match=r"these 5 rows .* too few\. Raise m"):
         coreset(X, 5, y=X[:, 0] ** 2, loss=losses.LeastSquares(), weights="calibrated", rng=0)

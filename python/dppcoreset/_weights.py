@@ -36,8 +36,8 @@ def _voronoi(
 
 def _whitening(rows: _core.Features, varying: Array) -> Floats:
     """Makes the columns orthonormal, without those that depend on others. The first is constant,
-    and `varying` says which of the rest are not."""
-    used = np.flatnonzero(np.append(True, varying))
+    and `varying` says which are not."""
+    used = np.append(0, np.flatnonzero(varying))
     gram = rows.gram(False, NONE)[np.ix_(used, used)] if len(used) <= rows.rows else None
     if gram is not None and (factors := _core.cholesky(gram, 1e-10)):
         whitening = np.zeros((rows.cols, len(used)))
@@ -56,11 +56,13 @@ def _calibrated(
     """
     values, totals = loss._statistics(data, rows, rng)
     shares = weights / data.total
+    values = np.column_stack([np.ones(len(rows)), values])
+    means = np.append(1.0, totals / data.total)
     least, greatest, _, squares = _core.Stored((values,)).column_moments(shares)
-    sizes = np.sqrt(squares) + np.abs(totals / data.total)
+    sizes = np.sqrt(squares) + np.abs(means)
     sizes[sizes == 0] = 1
-    means = np.append(1.0, totals / data.total / sizes)
-    scaled = _core.Stored((values,), np.zeros(len(sizes)), 1 / sizes, 1.0)
+    means /= sizes
+    scaled = _core.Stored((values,), np.zeros(len(sizes)), 1 / sizes)
     whitening = _whitening(_core.Weighted(scaled, shares), greatest - least > 1e-13 * sizes)
     statistics, target = _core.Transformed(scaled, whitening).matrix(), means @ whitening
 
