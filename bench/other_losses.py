@@ -117,7 +117,7 @@ def means():
         values = np.c_[
             X[:, 0], last, (X**2).sum(axis=1), last > np.quantile(last, 0.8), X[:, 0] * X[:, 1]
         ]
-        samplers = [dc.Sampler(X, 1000, rng=seed) for seed in range(20)]
+        samplers = [dc.Sampler(X, 1000, rng=seed) for seed in range(50)]
         coresets = (sampler.draw() for sampler in samplers for _ in range(15))
         found = np.array([[c.mean(column) for column in values[c.indices].T] for c in coresets])
         errors, standard = found[..., 0] - values.mean(axis=0), found[..., 1]
