@@ -28,7 +28,7 @@ def problem(n, d, m):
 def main(words):
     sizes = [size for size in SHAPES if size in words] or list(SHAPES)
     words = [word for word in words if word not in SHAPES] or [""]
-    cells, slower = defaultdict(dict), []
+    cells, baselines, slower = defaultdict(dict), {}, []
     for size in sizes:
         arguments = problem(*SHAPES[size])
         for group in GROUPS:
@@ -36,12 +36,13 @@ def main(words):
                 if any(word in f"{group.__name__} {name}" for word in words):
                     mine, other = best_times(ours, theirs)
                     cells[name][size] = f"{float(f'{1000 * mine:.3g}'):g} | {other / mine:.2f}"
+                    baselines[name] = baseline
                     slower += [f"{name} ({size})"] * (mine > other)
                     print(f"{size} {name}: {cells[name][size]} | {baseline}", file=sys.stderr)
-    print("| Call |" + "".join(f" {size}, ms | ratio |" for size in sizes))
-    print("|---|" + "--:|--:|" * len(sizes))
+    print("| Call | Baseline |" + "".join(f" {size}, ms | ratio |" for size in sizes))
+    print("|---|---|" + "--:|--:|" * len(sizes))
     for name, row in cells.items():
-        print(f"| {name} | {' | '.join(row[size] for size in sizes)} |")
+        print(f"| {name} | {baselines[name]} | {' | '.join(row[size] for size in sizes)} |")
     print(f"\nSlower than the baseline: {'; '.join(slower) or 'none'}")
 
 

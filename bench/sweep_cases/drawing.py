@@ -15,13 +15,13 @@ from sklearn.metrics import pairwise_distances_argmin_min
 import dppcoreset as dc
 from dppcoreset import features, losses, methods, reference
 
-from .numpy_ways import clustered, draw, iid, is_small, leverage, one_means, way
+from .numpy_ways import DRAW, clustered, draw, iid, is_small, leverage, one_means
 
 KMEANS = losses.KMeans(10)
 
 
 def drawing(X, y, m):
-    ours, theirs, name = partial(dc.coreset, X, m, rng=0), partial(clustered, X, m), way(X)
+    ours, theirs, name = partial(dc.coreset, X, m, rng=0), partial(clustered, X, m), DRAW
     ones, labels = np.ones(len(X)), y > 1
     yield "no loss", ours, theirs, name
     yield "KMeans", partial(ours, loss=KMEANS), theirs, name
@@ -104,7 +104,7 @@ def containers(X, y, m):
     for name, make in makers.items():
         rows = make()
         ours = partial(dc.coreset, rows, m, loss=KMEANS, rng=0)
-        yield name, ours, partial(clustered, rows, m), way(X)
+        yield name, ours, partial(clustered, rows, m), DRAW
 
 
 def in_pieces(X, y, m):
@@ -117,17 +117,17 @@ def in_pieces(X, y, m):
         return s
 
     chunks, theirs = np.array_split(X, 10), partial(clustered, X, m)
-    yield "CoresetStream", lambda: stream(chunks).result(), theirs, way(X)
-    yield "merge", lambda: stream(chunks[:5]).merge(stream(chunks[5:])).result(), theirs, way(X)
+    yield "CoresetStream", lambda: stream(chunks).result(), theirs, DRAW
+    yield "merge", lambda: stream(chunks[:5]).merge(stream(chunks[5:])).result(), theirs, DRAW
     lazy = da.from_array(X, (len(X) // 10, -1))
     ours = partial(dc.coreset, lazy, m, loss=KMEANS, rng=0)
-    yield "Dask array", ours, lambda: clustered(lazy.compute(), m), f"compute, {way(X)}"
+    yield "Dask array", ours, lambda: clustered(lazy.compute(), m), f"compute, {DRAW}"
 
 
 def results(X, y, m):
     sampler = dc.Sampler(X, m, loss=KMEANS, rng=0)
     scores, c = KMEANS.scores(X), sampler.draw()
-    yield "Sampler.draw", sampler.draw, partial(draw, X, scores, m), way(X)
+    yield "Sampler.draw", sampler.draw, partial(draw, X, scores, m), DRAW
     capped = partial(reference.capped_marginals, scores, m)
     yield "inclusion_probabilities", sampler.inclusion_probabilities, capped, "reference"
     values = y[c.indices]

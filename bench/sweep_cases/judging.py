@@ -11,7 +11,7 @@ import dppcoreset as dc
 from dppcoreset import losses
 from dppcoreset.sklearn import CoresetEstimator, tune
 
-from .numpy_ways import clustered, distances, draw, leverage, way
+from .numpy_ways import DRAW, clustered, distances, draw, leverage
 
 
 def judging(X, y, m):
@@ -64,14 +64,14 @@ def judging(X, y, m):
 
     epsilon = min(2 * np.sqrt(X.shape[1] / m), 0.9)
     ours = partial(dc.choose_size, X, epsilon, **squares)
-    yield "choose_size", ours, partial(search, epsilon), way(X)
+    yield "choose_size", ours, partial(search, epsilon), DRAW
 
     def timed_draws():
         Q = basis()
         return [exact_epsilon(Q, *draw(X, leverage(ones, X, y), m)[::2]) for _ in range(3)]
 
     ours = partial(dc.compare, X, m, methods=["tree"], repeats=3, **squares)
-    yield "compare", ours, timed_draws, way(X)
+    yield "compare", ours, timed_draws, DRAW
 
 
 def estimators(X, y, m):
@@ -82,7 +82,7 @@ def estimators(X, y, m):
         return kmeans.fit(points, sample_weight=weights)
 
     ours = partial(CoresetEstimator(kmeans, m, random_state=0).fit, X)
-    yield "CoresetEstimator.fit", ours, by_hand, f"{way(X)}, scikit-learn"
+    yield "CoresetEstimator.fit", ours, by_hand, f"{DRAW}, scikit-learn"
 
     X, labels = X[:100_000] - 20, labels[:100_000]
     model, grid = LogisticRegression(max_iter=1000), {"C": [0.01, 1]}

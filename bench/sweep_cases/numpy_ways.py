@@ -5,14 +5,11 @@ from sklearn.metrics import pairwise_distances_argmin_min
 
 from dppcoreset import reference
 
+DRAW = "NumPy draw"
+
 
 def is_small(X):
     return len(X) <= 1000
-
-
-def way(X):
-    """The NumPy tree is the baseline while it is quick enough. Independent draws are quicker."""
-    return "NumPy tree" if is_small(X) else "NumPy iid"
 
 
 def iid(X, scores, m):
@@ -22,7 +19,7 @@ def iid(X, scores, m):
 
 
 def draw(X, scores, m):
-    """Indices, points and weights."""
+    """Indices, points and weights: from the tree while that is quick enough, else independent."""
     if not is_small(X):
         return iid(X, scores, m)
     marginals = reference.capped_marginals(scores, m)

@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from . import _core
 from ._inputs import Inputs, vector
 from ._tables import as_table
 from ._types import Floats, Indices
 from .losses import Loss
 from .methods import Method
+from .methods._base import Draw
 
 _NORMAL_975 = 1.959963984540054
 
@@ -43,12 +46,11 @@ class Origin(NamedTuple):
 
 
 class ErrorTerms(NamedTuple):
-    """What standard errors need. `own` and `links` are those of the `Draw`, in its order."""
+    """What standard errors need."""
 
     unbiased: Floats  # the importance weights
-    places: Indices  # of the draw's rows, in the coreset
-    own: Floats
-    links: Floats
+    draw: Draw
+    places: Indices | None  # of the draw's rows in the coreset, unless they are in its order
 
 
 @dataclass(eq=False, repr=False)
@@ -80,7 +82,10 @@ class Coreset:
             table = as_table(self.points, "points")
             values = table.column(table.resolve(values)[0])
         values = vector(as_table(values, "values"), "values", len(self))
-        return Estimate(*_core.estimate_mean(values, self.weights, *self._errors))
+        unbiased, draw, places = self._errors
+        places = np.arange(len(self)) if places is None else places
+        own, links = draw.variance_terms()
+        return Estimate(*_core.estimate_mean(values, self.weights, unbiased, places, own, links))
 
     def to_frame(self, weight_column: str = "weight", target_column: str = "target") -> Any:
         """`points` with a column of weights, and of targets if y was not one of its columns.

@@ -89,10 +89,11 @@ class Sampler:
     def _finish(self, draw: Draw, rng: np.random.Generator) -> Coreset:
         inputs, data = self._inputs, self._data
         rows, counts, probabilities = draw[:3]
-        places = np.arange(len(rows))
+        places = None
         if draw.links is not None:  # only then are the rows in tree order
             order = rows.argsort(kind="stable")
-            places[order] = places.copy()
+            places = np.empty_like(order)
+            places[order] = np.arange(len(rows))
             rows, counts, probabilities = rows[order], counts[order], probabilities[order]
         unbiased = weights = counts / probabilities
         if data.weights.size:
@@ -107,5 +108,5 @@ class Sampler:
             inputs.y and inputs.y.take(indices),
             probabilities,
             _origin=self._origin,
-            _errors=ErrorTerms(unbiased, places, *draw.variance_terms()),
+            _errors=ErrorTerms(unbiased, draw, places),
         )

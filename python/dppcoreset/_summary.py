@@ -191,13 +191,14 @@ class Reducer:
             scale=self.scale,
             rng=rng,
         ).draw()
-        reduced = summary.probabilities[c.indices[c._errors.places]] < 1
-        own = c._errors.own + _REDUCTIONS * self.m / len(summary) * reduced
+        draw = c._errors.draw
+        own, links = draw.variance_terms()
+        own = own + _REDUCTIONS * self.m / len(summary) * (summary.probabilities[draw.rows] < 1)
         return replace(
             c,
             indices=summary.indices[c.indices],
             probabilities=c.probabilities * summary.probabilities[c.indices],
-            _errors=c._errors._replace(own=own),
+            _errors=c._errors._replace(draw=draw._replace(own=own, links=links)),
             _origin=c._origin._replace(
                 n=summary.n, weighted=summary.weighted, y_column=summary.layout.y_column
             ),
