@@ -22,7 +22,8 @@ inline std::pair<double, double> estimate_mean(const In<Vector>& values, const I
   Vector terms(m);
   const auto mean_under = [&](const In<Vector>& masses, double share) {
     terms = masses.array() * share * values.array();
-    return sum_of(terms.data(), m);
+    // Rounding could take it just outside the values, and give a constant a standard error.
+    return std::clamp(sum_of(terms.data(), m), values.minCoeff(), values.maxCoeff());
   };
   const double share = 1 / sum_of(unbiased.data(), m), centre = mean_under(unbiased, share);
   const double mean = mean_under(weights, 1 / sum_of(weights.data(), m));
