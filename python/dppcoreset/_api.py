@@ -7,6 +7,7 @@ from ._draw.plan import Plan, Request
 from ._input.arguments import Inputs
 from ._input.tables import is_dask
 from ._native.runtime import Call
+from ._optional import require
 from ._result.coreset import Coreset
 from ._types import Columns, PerRow, Rows, Seed
 from .losses import Loss
@@ -93,6 +94,7 @@ def coreset(
     with Call(n_threads, progress):
         per_row = {"y": y, "sample_weight": sample_weight, "strata": strata}
         if is_dask(X):
+            require("dask")
             from ._chunked.dask import dask_coreset
 
             return dask_coreset(X, per_row, columns, request, generator)

@@ -1,21 +1,26 @@
 """Pictures of coresets and comparisons. Needs the `plot` extra."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from ._input.arguments import Inputs
 from ._input.tables import Numbers, Sparse, Table, as_table
 from ._judge.compare import Comparison
 from ._native import _core
+from ._optional import require
 from ._result.coreset import Coreset
 from ._types import Array, Columns, Rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+plt, ticker = require("matplotlib.pyplot"), require("matplotlib.ticker")
 
 __all__ = ["comparison", "coreset"]
 
@@ -46,6 +51,7 @@ def comparison(result: Comparison) -> Figure:
     >>> len(plot.comparison(result).axes)
     2
     """
+    figure: Figure
     figure, axes = plt.subplots(1, 2, figsize=(9.5, 4), sharey=True, layout="constrained")
     for label in dict.fromkeys(trial.method for trial in result.trials):
         trials = sorted((t for t in result.trials if t.method == label), key=lambda t: t.m)
@@ -60,9 +66,9 @@ def comparison(result: Comparison) -> Figure:
         for axis in (ax.xaxis, ax.yaxis):
             low, high = axis.get_view_interval()
             steps = (1, 2, 5) if high < 100 * low else (1,)
-            axis.set_major_locator(LogLocator(subs=steps))
-            axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-            axis.set_minor_formatter(NullFormatter())
+            axis.set_major_locator(ticker.LogLocator(subs=steps))
+            axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
+            axis.set_minor_formatter(ticker.NullFormatter())
     axes[0].legend()
     figure.suptitle(repr(result.loss))
     return figure

@@ -8,7 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import loky
+import joblib
 import numpy as np
 import pytest
 
@@ -112,7 +112,7 @@ def test_threads_follow_a_containers_quota(monkeypatch, quota, expected):
 @pytest.mark.skipif(sys.platform != "linux", reason="CPU affinity is a Linux call")
 def test_threads_follow_affinity_and_the_environment(monkeypatch):
     cpus = os.sched_getaffinity(0)
-    usable = loky.cpu_count()
+    usable = joblib.cpu_count()
     for value, expected in [
         ("1", 1),
         ("1,4", 1),

@@ -1,17 +1,22 @@
 """Sources that yield their rows in batches: lazy frames, data sets, queries and iterators."""
 
 from collections.abc import Iterator
-from importlib import import_module
 from typing import Any, Protocol, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_into_dataframe, is_into_series, is_polars_lazyframe
+from narwhals.dependencies import (
+    is_duckdb_relation,
+    is_into_dataframe,
+    is_into_series,
+    is_polars_lazyframe,
+)
 
 from .._draw.plan import Request
 from .._input.preview import row_width
 from .._input.strata import named_columns
 from .._input.tables import as_table
+from .._optional import require
 from .._result.coreset import Coreset
 from .._types import Columns
 from .stream import CoresetStream
@@ -43,16 +48,19 @@ def is_lazy(X: Any) -> bool:
 
 def _batches(X: Any) -> Any:
     if is_polars_lazyframe(X):
+        require("polars")
         return X.collect_batches(chunk_size=_BATCH_ROWS)
     if isinstance(X, Iterator):
         return X
+    if is_duckdb_relation(X):
+        require("duckdb")
     if hasattr(X, "get_fragments"):
         return _scanned(X)
     if hasattr(X, "to_arrow_reader"):  # DuckDB's own batches have a million rows.
         return X.to_arrow_reader(_BATCH_ROWS)
     if hasattr(X, "to_batches"):
         return X.to_batches()
-    return import_module("pyarrow").RecordBatchReader.from_stream(X)
+    return require("pyarrow").RecordBatchReader.from_stream(X)
 
 
 def _scanned(dataset: Any) -> Iterator[Any]:
@@ -67,7 +75,7 @@ def _scanned(dataset: Any) -> Iterator[Any]:
         for part in file.split_by_row_group() if hasattr(file, "row_groups") else [file]:
             yield from part.to_batches(dataset.schema, use_threads=False, **options)
     # The draw comes next, and cannot use the memory that Arrow keeps for itself.
-    import_module("pyarrow").default_memory_pool().release_unused()
+    require("pyarrow").default_memory_pool().release_unused()
 
 
 def _frame(batch: Any) -> nw.DataFrame[Any]:
@@ -77,7 +85,7 @@ def _frame(batch: Any) -> nw.DataFrame[Any]:
                 "An iterator must yield Arrow batches or data frames, not "
                 f"{type(batch).__name__}. Collect rows in a list, or feed arrays to CoresetStream."
             )
-        batch = import_module("pyarrow").table(batch)
+        batch = require("pyarrow").table(batch)
     frame: nw.DataFrame[Any] = nw.from_native(batch, eager_only=True)
     return frame
 

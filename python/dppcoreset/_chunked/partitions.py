@@ -1,6 +1,5 @@
 """Cuts a Dask collection, and what is given per row, into pieces that match."""
 
-from importlib import import_module
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +10,7 @@ from dask.delayed import delayed
 from .._input.arguments import check_order
 from .._input.strata import named_columns
 from .._input.tables import as_table, is_dask, with_common_types
+from .._optional import require
 
 
 def _is_frame(values: Any) -> bool:
@@ -39,7 +39,7 @@ def _pruned(frame: Any) -> Any:
 
     Pruning gives X and y a shuffle each, and two shuffles may order the same rows differently.
     """
-    blockwise = import_module("dask.dataframe.dask_expr._expr").Blockwise
+    blockwise = require("dask.dataframe.dask_expr._expr").Blockwise
     within = all(isinstance(step, blockwise) for step in frame.expr.walk())
     return frame.simplify() if within else frame
 

@@ -66,7 +66,7 @@ def request_of(
             "from its unbiased weights, pass weights='importance'."
         )
     return Request.checked(
-        origin.m or len(c),
+        origin.m,
         origin.loss if loss is None else loss,
         _METHODS[origin.method] if method is None else method,
         origin.weighting if weights is None else weights,

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -36,6 +37,11 @@ class _State(NamedTuple):
     n_waiting: int = 0
     weight: float = 0.0
     earlier: tuple[Earlier, ...] = ()  # the saved coresets that it goes on from
+
+    def each(self, change: Callable[[Summary], Summary]) -> "_State":
+        """The state with every piece changed, in their order."""
+        held, waiting, loose = (tuple(map(change, pieces)) for pieces in self[:3])
+        return self._replace(held=held, waiting=waiting, loose=loose)
 
 
 class CoresetStream:
@@ -144,7 +150,8 @@ class CoresetStream:
         return stream
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_lock"}
+        attributes = vars(self) | {"_state": self._state.each(Summary.trimmed)}
+        return {name: value for name, value in attributes.items() if name != "_lock"}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes, _lock=threading.Lock())

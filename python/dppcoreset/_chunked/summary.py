@@ -16,7 +16,7 @@ from .._draw.plan import Plan, Request, Source
 from .._input.arguments import Inputs
 from .._input.groups import Groups
 from .._input.preview import row_width
-from .._input.tables import as_table, with_common_types
+from .._input.tables import as_table, trimmed, with_common_types
 from .._native import _core
 from .._native.runtime import new_key
 from .._result.coreset import Coreset
@@ -64,6 +64,9 @@ class Summary:
     def y(self) -> Any:
         """The targets as a table, which is matched to the points by position whatever its index."""
         return None if self.targets is None else as_table(self.targets, "y")
+
+    def trimmed(self) -> "Summary":
+        return replace(self, points=trimmed(self.points), targets=trimmed(self.targets))
 
     def has_categories(self) -> bool:
         parts = (rows for rows in (self.points, self.targets) if rows is not None)

@@ -126,7 +126,8 @@ class Plan:
             method=repr(request.method),
             weighting=request.weighting,
             scale=data.scaling is not None,
-            spans=data.encoding and data.encoding.spans,
+            # The levels of a category are values of other rows too.
+            spans=data.encoding and [span._replace(levels=()) for span in data.encoding.spans],
             deviations=data.subset(rows, weights).moments.deviation,
             columns=inputs.columns,
             names=None if isinstance(inputs.names, range) else list(inputs.names),

@@ -9,7 +9,6 @@ from contextvars import ContextVar
 from typing import Any, Self
 
 import numpy as np
-from loky import cpu_count
 
 from .._checks import integer
 
@@ -94,6 +93,8 @@ def thread_count() -> int:
 
 
 def _default_threads() -> int:
+    from joblib import cpu_count  # slow to import, and small calls never get here
+
     cpus: int = cpu_count()
     # OpenMP allows a list, one count per level of nesting.
     wanted = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()

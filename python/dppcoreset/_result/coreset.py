@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .._input.encoding import Span
-from .._input.tables import as_table
+from .._input.tables import as_table, trimmed
 from .._types import Array, Floats, Indices
 from ..losses import Loss
 from .estimates import ErrorTerms
@@ -28,11 +28,11 @@ class Origin(NamedTuple):
     y_column: str | list[str] | None  # the name or names of y, if it is among the table's columns
     sample_weights: Floats | None  # those that the coreset's rows were given
     total: float | None  # the weight of all rows, if it is known
-    # What a stream needs to go on from here. Pickles of the first release lack these.
-    m: int | None = None
-    asked_scale: bool | None = None
-    min_per_stratum: int = 1
-    strata: Array | None = None  # the labels of the coreset's rows, as objects
+    # What a stream needs to go on from here.
+    m: int
+    asked_scale: bool | None
+    min_per_stratum: int
+    strata: Array | None  # the labels of the coreset's rows, as objects
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Origin, tuple(self._replace(loss=self.loss._packed()))
@@ -70,6 +70,9 @@ class Coreset(Questions):
 
     def __len__(self) -> int:
         return len(self.indices)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"points": trimmed(self.points), "targets": trimmed(self.targets)}
 
     @property
     def relative_weights(self) -> Floats:

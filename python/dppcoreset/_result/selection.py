@@ -1,6 +1,5 @@
 """Reads the `values`, `where` and `by` of a question, each a column's name or one item per row."""
 
-from importlib import import_module
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,6 +8,7 @@ import numpy as np
 from .._input.arguments import check_order
 from .._input.strata import label_columns, named_columns, strata_of
 from .._input.tables import Table, as_table, finite_array, is_null, real_array
+from .._optional import require
 from .._types import Array, Floats, Indices
 
 _NAME = str, int, np.integer
@@ -123,6 +123,6 @@ class Grouping:
                 keys[name] = nw.maybe_reset_index(taken).to_native()  # This keeps the labels' type.
             else:
                 keys[name] = labels.tolist()
-        library = import_module(self._backend.value)
+        library = require(self._backend.value)
         make = library.table if self._backend.is_pyarrow() else library.DataFrame
         return make(keys | results)

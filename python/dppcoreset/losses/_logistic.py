@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
 from itertools import repeat
 from typing import Any, Literal, NamedTuple
 
@@ -18,6 +17,7 @@ from .._native import _core
 from .._numerics.linalg import spread_rows
 from .._numerics.newton import minimise
 from .._numerics.whitening import inverse_root
+from .._optional import require
 from .._types import Array, Codes, Floats, Indices, Seed
 from ._any_model import any_model_profile
 from ._balance import products, smooth_functions
@@ -218,7 +218,7 @@ class Logistic(Linear):
         classes, rows = self._classes(data), true_rows(data)
         if self.fit_intercept:
             ones = type(rows)(np.ones((data.n, 1)))
-            rows = import_module("scipy.sparse").hstack([ones, rows], "csr")
+            rows = require("scipy.sparse").hstack([ones, rows], "csr")
         used = np.unique(rows.indices)
         u, sizes = rows[:, used], np.full(len(used), _UNDERFLOW)
         np.maximum.at(sizes, u.indices, np.abs(u.data))
@@ -296,7 +296,7 @@ class Logistic(Linear):
             # The rows are often separable, so the parameters that matter are those of a penalty.
             pilots = (data.subset(*draw_pilot(data, PILOT_ROWS, rng)) for _ in _WIDE_RIDGES)
             fits = map(self._wide_fit, pilots, _WIDE_RIDGES, repeat(_PILOT_TOLERANCE))
-            csr = import_module("scipy.sparse").csr_array
+            csr = require("scipy.sparse").csr_array
             held = [fit if fit.ndim == 1 else Compact(csr(fit)) for fit in fits]
             return Search(held, f"{len(held)} fits to pilots, with ridges from strong to weak")
         scaling = by_column(data, self.fit_intercept)

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._input.pilots import draw_pilot
 from .._input.rows import Data
+from .._optional import require
 from .._types import Array, Floats, Rows
 from ._array import ArrayLoss, weighted_arrays
 from ._base import PILOT_ROWS
@@ -48,6 +49,7 @@ class Model(ArrayLoss):
     _needs_y = True
 
     def __init__(self, estimator: Any) -> None:
+        require("sklearn")
         from sklearn.base import clone, is_classifier, is_regressor
 
         known = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)

@@ -1,12 +1,12 @@
 """The user's containers behind one interface: columns read in place, and entire rows taken out."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from ..._optional import require
 from ._arrays import ArrayTable
 from ._base import Table, finite_array, real_array
 from ._column import Category, Column, Numbers, Sparse
@@ -38,7 +38,7 @@ def as_table(source: Any, name: str) -> Table:
     if is_sparse(source):
         return SparseTable(source, name)
     if type(source).__name__ == "RecordBatch":
-        source = import_module("pyarrow").table(source)
+        source = require("pyarrow").table(source)
     if type(source).__name__ == "DictionaryArray":
         from . import _arrow
 
@@ -77,6 +77,13 @@ def with_common_types(containers: Sequence[Any], name: str) -> list[Any]:
             f"Chunks must be alike, but their column types differ in {name}: {error}. "
             "Give every chunk the same types."
         ) from error
+
+
+def trimmed(container: Any) -> Any:
+    """The same rows without unused categories, which are values of rows that were dropped."""
+    if container is None or not (table := as_table(container, "points")).has_categories():
+        return container
+    return table.take(np.arange(table.n), trim=True)
 
 
 def is_dask(source: Any) -> bool:

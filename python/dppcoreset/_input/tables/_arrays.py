@@ -1,12 +1,12 @@
 """Tables that NumPy can read."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from ..._optional import require
 from ..._types import Array, Indices
 from . import _numpy
 from ._base import Table, plain
@@ -41,7 +41,8 @@ class ArrayTable(Table):
                 "scipy.sparse.csr_array, or make it dense."
             )
         if hasattr(source, "detach"):
-            self._tensor, source = source, source.detach()
+            require("torch")
+            self._tensor = source = source.detach()  # Its history would hold on to every row.
             source = source.float() if "bfloat" in str(source.dtype) else source
         listed = isinstance(source, list | tuple)
         if listed and source and all(isinstance(item, str | bytes) for item in source):
@@ -69,17 +70,17 @@ class ArrayTable(Table):
             return array if items[large].tolist() == array[large].tolist() else items
         return array
 
-    def take(self, rows: Indices) -> Any:
+    def take(self, rows: Indices, trim: bool = False) -> Any:
         if self._tensor is not None:
             return self._tensor[rows]
         # take() is quicker than indexing, but would first copy an array of any other layout, and
         # fails on masked fields.
         simple = self._mask is None and self._array.flags.c_contiguous and self._array.flags.aligned
-        return self._array.take(rows, 0) if simple else self._source[rows]
+        return _numpy.owning(self._array.take(rows, 0) if simple else self._source[rows])
 
     def stacked(self, others: Sequence["ArrayTable"]) -> Any:
         if self._tensor is not None:
-            return import_module("torch").cat([table._tensor for table in (self, *others)])
+            return require("torch").cat([table._tensor for table in (self, *others)])
         masked = any(table._mask is not None for table in (self, *others))
         join: Any = np.ma.concatenate if masked else np.concatenate
         return join([table._source for table in (self, *others)])
@@ -126,7 +127,7 @@ class ArrayTable(Table):
         source: Any = self._source.astype(self._source.dtype.newbyteorder("="))
         if source.dtype.names:
             source = {name: _as_column(source[name]) for name in source.dtype.names}
-        frame = import_module("pandas").DataFrame(source, columns=self.frame_names(), copy=False)
+        frame = require("pandas").DataFrame(source, columns=self.frame_names(), copy=False)
         for name, values in extra.items():
             frame[name] = plain(values)
         return frame

@@ -1,87 +1,26 @@
-"""Arrow tables: rows are taken chunk by chunk, and hold on to none of the source's text."""
+"""Arrow tables."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from ..._optional import require
 from ..._types import Array, Indices
 from . import _numpy
+from ._arrow_rows import joined, take_column
 from ._column import Category, Column, Levels, Numbers
 from ._reading import Unreadable, all_missing, at, looked_up, vectors
 
-pa: Any = import_module("pyarrow")
-pc: Any = import_module("pyarrow.compute")
+pa = require("pyarrow")
+pc = require("pyarrow.compute")
 
 _INTERVAL = np.dtype([("months", "i4"), ("days", "i4"), ("nanoseconds", "i8")])
 _SECONDS_PER_DAY = 86_400
 
 
-def take(table: Any, rows: Indices) -> Any:
-    columns = [take_column(column, rows) for column in table.columns]
+def take(table: Any, rows: Indices, trim: bool = False) -> Any:
+    columns = [take_column(column, rows, trim) for column in table.columns]
     return pa.Table.from_arrays(columns, schema=table.schema)
-
-
-def take_column(column: Any, rows: Indices) -> Any:
-    """Arrow's own take first joins the chunks, which copies them all and fails at 2 GB of text."""
-    chunks = column.chunks
-    if len(chunks) == 1 and len(rows):
-        return pa.chunked_array([_take_from_chunk(chunks[0], rows)])
-    starts = np.cumsum([0, *map(len, chunks)])
-    owners = starts.searchsorted(rows, "right") - 1
-    runs = np.flatnonzero(np.diff(owners, prepend=-1))
-    pieces = [
-        _take_from_chunk(chunks[owner], run - starts[owner])
-        for owner, run in zip(owners[runs], np.split(rows, runs[1:]), strict=False)
-    ]
-    return joined(pieces, column.type)
-
-
-def _take_from_chunk(chunk: Any, rows: Indices) -> Any:
-    try:
-        taken = chunk.take(rows)
-    except pa.ArrowNotImplementedError:  # string views and run-end encoding have no take
-        taken = pa.concat_arrays([chunk.slice(row, 1) for row in rows.tolist()])
-    # A view keeps the source's buffers alive, so its text is copied out.
-    plain = _without_views(chunk.type)
-    return taken if plain == chunk.type else taken.cast(plain).cast(chunk.type)
-
-
-def _without_views(kind: Any) -> Any:
-    def inner(field: Any) -> Any:
-        return field.with_type(_without_views(field.type))
-
-    if pa.types.is_struct(kind):
-        return pa.struct([inner(field) for field in kind])
-    if pa.types.is_large_list(kind):
-        return pa.large_list(inner(kind.value_field))
-    if pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind):
-        return pa.list_(inner(kind.value_field), getattr(kind, "list_size", -1))
-    return {"string_view": pa.large_string(), "binary_view": pa.large_binary()}.get(str(kind), kind)
-
-
-def joined(pieces: list[Any], kind: Any) -> Any:
-    """One column of these pieces. Dictionaries that differ lose their unused entries, or a stream
-    would keep every string that it has seen."""
-    if pa.types.is_dictionary(kind) and any(
-        not piece.dictionary.equals(pieces[0].dictionary) for piece in pieces[1:]
-    ):
-        pieces = [_compacted(piece) for piece in pieces]
-        if kind.ordered:  # a joint dictionary would have another order
-            return pa.chunked_array(pieces, kind)
-    try:
-        return pa.chunked_array([pa.concat_arrays(pieces)] if len(pieces) > 1 else pieces, kind)
-    except pa.ArrowException:  # one chunk's offsets or dictionary indices cannot hold it all
-        return pa.chunked_array(pieces, kind)
-
-
-def _compacted(piece: Any) -> Any:
-    used = piece.indices.drop_null().unique().sort()
-    if len(used) == 0:
-        return pa.nulls(len(piece), piece.type)
-    indices = pc.index_in(piece.indices, used).cast(used.type)
-    entries = _take_from_chunk(piece.dictionary, used.to_numpy())
-    return pa.DictionaryArray.from_arrays(indices, entries, ordered=piece.type.ordered)
 
 
 def stack(tables: list[Any]) -> Any:
@@ -175,8 +114,8 @@ def _is_text(kind: Any) -> bool:
 
 
 def _text_levels(column: Any, rows: Indices | None) -> Levels:
-    if rows is not None:  # Arrow cannot take from views.
-        column = take_column(column.cast(_without_views(column.type)), rows)
+    if rows is not None:
+        column = take_column(column, rows)
     # Nulls stay out of the dictionary, because Arrow would encode a null view as empty text.
     coded = column.dictionary_encode().combine_chunks()
     entries = coded.dictionary

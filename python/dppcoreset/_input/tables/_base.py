@@ -58,8 +58,12 @@ class Table(ABC):
     coded: Collection[Any] = ()  # the columns whose numbers stand for categories
 
     @abstractmethod
-    def take(self, rows: Indices) -> Any:
-        """A copy of these rows, in the user's own container."""
+    def take(self, rows: Indices, trim: bool = False) -> Any:
+        """These rows in the user's own container, sharing no buffer or label with the others.
+
+        Models are fitted on the codes of categories, so unused ones stay unless `trim` drops them.
+        Ordered ones always stay.
+        """
 
     @abstractmethod
     def stacked(self, others: Sequence[Any]) -> Any:
@@ -111,7 +115,7 @@ class Table(ABC):
         return []
 
     def has_categories(self) -> bool:
-        """Whether taken rows bring along a dictionary of values, which `stacked` prunes."""
+        """Whether taken rows bring along a dictionary of values, which `trim` prunes."""
         return False
 
     def read(self, names: Sequence[Any] | None = None) -> list[Column]:

@@ -32,8 +32,8 @@ class FrameTable(Table):
     def _native(self) -> Any:
         return self._frame.to_native()
 
-    def take(self, rows: Indices) -> Any:
-        return self._library.take(self._native, rows)
+    def take(self, rows: Indices, trim: bool = False) -> Any:
+        return self._library.take(self._native, rows, trim)
 
     def _container(self, frame: Any) -> Any:
         """A native frame of these columns, in the form that the user gave."""
@@ -123,8 +123,8 @@ class SeriesTable(FrameTable):
         """The name is fixed, because chunks may name one column differently."""
         return self._series.alias("values").to_frame().to_native()
 
-    def take(self, rows: Indices) -> Any:
-        return self._library.take_column(self._series.to_native(), rows)
+    def take(self, rows: Indices, trim: bool = False) -> Any:
+        return self._library.take_column(self._series.to_native(), rows, trim)
 
     def take_columns(self, rows: Indices, names: Sequence[Any]) -> Any:
         return self.take(rows)

@@ -1,8 +1,9 @@
-"""Reads one column that is held in a NumPy array, be it of Python objects."""
+"""One column that is held in a NumPy array, be it of Python objects."""
 
+import copy
 import datetime as dt
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, MutableMapping, MutableSequence, MutableSet
 from decimal import Decimal
 from functools import partial
 from itertools import count
@@ -29,6 +30,7 @@ from ._reading import (
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _REUSES = 16  # with fewer rows per object, grouping by address costs more than it saves
+_CONTAINERS = np.ndarray, np.void, tuple, MutableSequence, MutableMapping, MutableSet
 _NULL_TYPES = "NoneType", "NAType", "NaTType", "MaskedConstant"
 
 
@@ -65,6 +67,39 @@ def unmasked(values: Any) -> Array:
     )
     filled[values.mask] = None  # NumPy stores it as NaN or NaT
     return filled
+
+
+def owning(rows: Any) -> Any:
+    """Gives newly taken rows their own copy of each object that is a view, or could be changed."""
+    plain = np.asarray(rows)
+    if plain.dtype.hasobject:
+        for name in plain.dtype.names or ():
+            owning(plain[name])
+        if plain.dtype.kind == "O" and _has_containers(plain.flat):
+            plain[...] = _each(_copy, plain.ravel()).reshape(plain.shape)
+    return rows
+
+
+def _has_containers(items: Iterable[Any]) -> bool:
+    return any(map(_is_container, set(map(type, items))))
+
+
+def _is_container(kind: type) -> bool:
+    return issubclass(kind, _CONTAINERS) or kind.__name__ in ("Tensor", "Series")
+
+
+def _copy(item: Any) -> Any:
+    """Other objects are shared, because a copy of one need not equal it."""
+    kind = type(item)
+    if not _is_container(kind):
+        return item
+    if issubclass(kind, np.ndarray | np.void):
+        return owning(item.copy())
+    if kind in (list, tuple):
+        return kind(map(_copy, item) if _has_containers(item) else item)
+    if kind is dict:
+        return {key: _copy(value) for key, value in item.items()}
+    return item.detach().clone() if kind.__name__ == "Tensor" else copy.deepcopy(item)
 
 
 def by_bytes(values: Array) -> tuple[Indices, Indices]:

@@ -1,17 +1,17 @@
 """pandas frames."""
 
-from importlib import import_module
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from ..._optional import require
 from ..._types import Array, Indices
 from . import _numpy
 from ._column import Category, Column, Levels
 from ._reading import all_missing, at, with_nan
 
-pd: Any = import_module("pandas")
+pd = require("pandas")
 
 _ANY_CATEGORIES = pd.CategoricalDtype()
 
@@ -20,19 +20,8 @@ def _in_arrow(dtype: Any) -> bool:
     return getattr(dtype, "storage", None) == "pyarrow"
 
 
-def _needs_own_take(array: Any) -> bool:
-    """Whether pandas would join the chunks of this Arrow column, or meet a type with no take."""
-    return isinstance(array.dtype, pd.ArrowDtype) or array.__arrow_array__().num_chunks > 1
-
-
 def _is_dictionary(dtype: Any) -> bool:
     return isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary")
-
-
-def _take_arrow(array: Any, rows: Indices) -> Any:
-    from ._arrow import take_column
-
-    return array.dtype.__from_arrow__(take_column(array.__arrow_array__(), rows))
 
 
 def _replaced(frame: Any, columns: dict[int, Any]) -> Any:
@@ -43,20 +32,60 @@ def _replaced(frame: Any, columns: dict[int, Any]) -> Any:
     return frame
 
 
-def take(frame: Any, rows: Indices) -> Any:
-    arrow = {
-        place: _take_arrow(array, rows)
+def take(frame: Any, rows: Indices, trim: bool = False) -> Any:
+    own = {
+        place: _take_array(frame.iloc[:, place].array, rows, trim)
         for place, dtype in enumerate(frame.dtypes)
-        if _in_arrow(dtype) and _needs_own_take(array := frame.iloc[:, place].array)
+        if _may_share(dtype)
     }
-    blanks = {place: np.zeros(len(frame), bool) for place in arrow}
-    return _replaced(_replaced(frame, blanks).take(rows), arrow)
+    in_arrow = (place for place, array in own.items() if _in_arrow(array.dtype))
+    rest = _replaced(frame, {p: np.zeros(len(frame), bool) for p in in_arrow}).copy(deep=False)
+    rest.index = pd.RangeIndex(len(frame))
+    taken = rest.take(rows).copy(deep=len(rows) == len(frame))  # Taking every row gives a view.
+    taken = _replaced(taken, {p: pd.Series(a, taken.index, a.dtype) for p, a in own.items()})
+    taken.index = _take_index(frame.index, rows, trim)
+    return taken
 
 
-def take_column(column: Any, rows: Indices) -> Any:
-    if _in_arrow(column.dtype) and _needs_own_take(column.array):
-        return pd.Series(_take_arrow(column.array, rows), column.index[rows], name=column.name)
-    return column.take(rows)
+def take_column(column: Any, rows: Indices, trim: bool = False) -> Any:
+    array, index = _take_array(column.array, rows, trim), _take_index(column.index, rows, trim)
+    return pd.Series(array, index, array.dtype, column.name)
+
+
+def _may_share(dtype: Any) -> bool:
+    """Whether pandas' own take could fail, or keep something of the other rows."""
+    return bool(_in_arrow(dtype) or dtype.kind == "O")
+
+
+def _take_array(array: Any, rows: Indices, trim: bool) -> Any:
+    dtype = array.dtype
+    if _in_arrow(dtype):
+        from ._arrow_rows import take_column
+
+        return dtype.__from_arrow__(take_column(array.__arrow_array__(), rows, trim))
+    if trim and isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
+        categories, codes = _used(dtype.categories, array.codes[rows], trim)
+        return pd.Categorical.from_codes(codes, categories)
+    if type(array) is pd.arrays.NumpyExtensionArray:
+        return _numpy.owning(np.asarray(array).take(rows))
+    return array.take(rows)
+
+
+def _take_index(index: Any, rows: Indices, trim: bool) -> Any:
+    if isinstance(index, pd.MultiIndex):
+        pairs = zip(index.levels, index.codes, strict=True)
+        levels, codes = zip(*(_used(level, own[rows], trim) for level, own in pairs), strict=True)
+        return pd.MultiIndex(levels, codes, names=index.names, verify_integrity=False)
+    if not _may_share(index.dtype):
+        return index.take(rows).copy(deep=True)
+    labels = _take_array(index.array, rows, trim)
+    return pd.Index(labels, labels.dtype, name=index.name, tupleize_cols=False)
+
+
+def _used(labels: Any, codes: Array, trim: bool) -> tuple[Any, Array]:
+    """The labels that these codes refer to, and the codes among those. -1 stays a gap."""
+    used = np.unique(codes[codes >= 0]).astype(np.int64)
+    return _take_index(labels, used, trim), np.where(codes < 0, -1, used.searchsorted(codes))
 
 
 def stack(frames: list[Any]) -> Any:
@@ -90,7 +119,7 @@ def _exact_labels(joined: Any, indexes: list[Any]) -> Any:
 
 def _union(columns: list[Any]) -> Any:
     if _is_dictionary(dtype := columns[0].dtype):
-        from ._arrow import joined
+        from ._arrow_rows import joined
 
         chunks = [chunk for column in columns for chunk in column.__arrow_array__().chunks]
         return dtype.__from_arrow__(joined(chunks, dtype.pyarrow_dtype))
@@ -117,7 +146,9 @@ def _union_of_objects(columns: list[Any]) -> Any:
 
 
 def has_categories(frame: Any) -> bool:
-    return any(isinstance(d, pd.CategoricalDtype) or _is_dictionary(d) for d in frame.dtypes)
+    labels = (level.dtype for level in getattr(frame.index, "levels", [frame.index]))
+    dtypes = *frame.dtypes, *labels
+    return any(isinstance(d, pd.CategoricalDtype) or _is_dictionary(d) for d in dtypes)
 
 
 def types(frame: Any) -> list[Any]:

@@ -1,23 +1,42 @@
 """polars frames."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from ..._optional import require
 from ..._types import Array, Indices
 from . import _numpy
 from ._column import Category, Column, Levels, Numbers
 from ._reading import Unreadable, all_missing, at, vectors
 
-pl: Any = import_module("polars")
+pl = require("polars")
 
 
-def take(rows_of: Any, rows: Indices) -> Any:
-    return rows_of[rows]
+def take(frame: Any, rows: Indices, trim: bool = False) -> Any:
+    taken = frame[rows]
+    for place, dtype in enumerate(taken.dtypes):
+        if _shares_values(dtype):
+            taken.replace_column(place, _owning(taken.to_series(place)))
+    return taken
 
 
-take_column = take
+def take_column(column: Any, rows: Indices, trim: bool = False) -> Any:
+    return _owning(column[rows]) if _shares_values(column.dtype) else column[rows]
+
+
+def _shares_values(dtype: Any) -> bool:
+    """Gathered text still points into all the buffers of its source, at any depth."""
+    return bool(dtype.is_nested() or dtype in (pl.String, pl.Binary, pl.Object))
+
+
+def _owning(column: Any) -> Any:
+    if column.dtype == pl.Object:
+        objects = _numpy.owning(np.fromiter(column, object, len(column)))
+        return pl.Series(column.name, objects.tolist(), pl.Object)
+    # polars has no call that copies text out, but its oldest format has no views.
+    written = column.to_frame().write_ipc_stream(None, compat_level=pl.CompatLevel.oldest())
+    return pl.read_ipc_stream(written.getvalue()).to_series().cast(column.dtype)
 
 
 def stack(frames: list[Any]) -> Any:

@@ -2,11 +2,11 @@
 
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from ..._optional import require
 from ..._types import Array, Indices
 from ._base import Table
 from ._column import Column, Sparse
@@ -23,6 +23,7 @@ class SparseTable(Table):
     """Any format is read as CSR with sorted, distinct entries. One dimension is one column."""
 
     def __init__(self, source: Any, name: str) -> None:
+        require("scipy")
         if source.ndim > 2:
             raise ValueError(
                 f"{name} must have one or two dimensions (rows, columns), but has shape "
@@ -41,7 +42,7 @@ class SparseTable(Table):
             rows if self._source.format in _UNFIT_FOR_ROWS else rows.asformat(self._source.format)
         )
 
-    def take(self, rows: Indices) -> Any:
+    def take(self, rows: Indices, trim: bool = False) -> Any:
         return self._as_given(self._rows[rows])
 
     def take_columns(self, rows: Indices, names: Sequence[Any]) -> Any:
@@ -51,7 +52,7 @@ class SparseTable(Table):
 
     def stacked(self, others: Sequence["SparseTable"]) -> Any:
         blocks = [table._rows for table in (self, *others)]
-        return self._as_given(type(self._rows)(import_module("scipy.sparse").vstack(blocks, "csr")))
+        return self._as_given(type(self._rows)(require("scipy.sparse").vstack(blocks, "csr")))
 
     def types(self) -> Any:
         return self._rows.dtype

@@ -1,14 +1,14 @@
 """pandas' columns and indexes."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from ..._optional import require
 from . import _arrow, _numpy, values
 from .store import Description, Store, pa
 
-pd: Any = import_module("pandas")
+pd = require("pandas")
 
 _NULLABLE = {
     "b": pd.arrays.BooleanArray,
@@ -106,9 +106,7 @@ def _read_array(store: Store, described: Description) -> Any:
         return _NULLABLE[dtype.kind](numbers, np.array(column.is_null()))
     array = _numpy.read(store, described["values"])
     if kind == "text":
-        missing = values.read(described["missing"])
-        options = {} if missing is pd.NA else {"na_value": np.nan}
-        return pd.array(array, pd.StringDtype(described["storage"], **options))
+        return _text(array, described["storage"], values.read(described["missing"]))
     if kind == "zoned":
         return pd.array(array).tz_localize("UTC").tz_convert(values.read(described["zone"]))
     if kind == "sparse":
@@ -120,6 +118,14 @@ def _read_array(store: Store, described: Description) -> Any:
         categories = _as_index(read(store, described["categories"]))
         return pd.Categorical.from_codes(array, categories, described["ordered"])
     return {"numpy": array}[kind]
+
+
+def _text(items: Any, storage: str, missing: Any) -> Any:
+    if missing is pd.NA:
+        return pd.array(items, pd.StringDtype(storage))
+    if pd.__version__.startswith("2.2."):  # It has no `str` dtype, and holds text as objects.
+        return np.where(pd.isna(items), np.nan, items)
+    return pd.array(items, pd.StringDtype(storage, np.nan))
 
 
 def _as_index(series: Any) -> Any:

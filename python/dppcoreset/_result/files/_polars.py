@@ -1,14 +1,14 @@
 """polars' columns. They cross to Arrow only in types that polars does not encode in its own way."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from ..._optional import require
 from . import _arrow, _numpy, values
 from .store import Description, Store, pa
 
-pl: Any = import_module("polars")
+pl = require("polars")
 
 _AS_TEXT = "Int128", "UInt128", "Categorical", "Enum"
 _SIMPLE = (

@@ -1,12 +1,12 @@
 """Whole containers: the points, the targets and the strata of a coreset."""
 
-from importlib import import_module
 from typing import Any
 
 import narwhals.dependencies as nd
 import numpy as np
 
 from ..._input.tables import is_sparse
+from ..._optional import require
 from . import _arrow, _numpy, values
 from .store import Description, Store, pa
 
@@ -67,7 +67,7 @@ def read(store: Store, described: Description) -> Any:
     if container in ("pandas", "pandas column"):
         return _read_pandas(store, described)
     if container == "torch":
-        tensor = import_module("torch").from_numpy(_numpy.read(store, described))
+        tensor = require("torch").from_numpy(_numpy.read(store, described))
         return tensor.bfloat16() if described["bfloat16"] else tensor
     raise ValueError(f"it names the unknown container {container!r}")
 
@@ -127,7 +127,7 @@ def _write_sparse(store: Store, name: str, rows: Any) -> Description:
     return {
         "container": "sparse",
         "format": rows.format if rows.format in _SPARSE_FORMATS else "csr",
-        "matrix": bool(import_module("scipy.sparse").isspmatrix(rows)),
+        "matrix": bool(require("scipy.sparse").isspmatrix(rows)),
         "shape": list(map(int, rows.shape)),
         "dtype": values.write_dtype(rows.dtype),
         "columns": columns,
@@ -136,7 +136,7 @@ def _write_sparse(store: Store, name: str, rows: Any) -> Description:
 
 
 def _read_sparse(store: Store, described: Description) -> Any:
-    sparse, shape = import_module("scipy.sparse"), tuple(described["shape"])
+    sparse, shape = require("scipy.sparse"), tuple(described["shape"])
     columns, entries = (
         store.get(described[part]).combine_chunks() for part in ("columns", "values")
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import losses
 from ..._input.encoding import Span
-from ..._input.tables import as_table
+from ..._input.tables import as_table, trimmed
 from ...losses._pickling import _Missing
 from ...losses._unspecified import Unspecified
 from ..coreset import Coreset, Origin
@@ -38,9 +38,10 @@ def save(c: Coreset, path: str | os.PathLike[str]) -> None:
     for name, part in ("points", c.points), ("targets", c.targets), ("weights", c.weights):
         if part is not None and (count := as_table(part, name).n) != len(c):
             raise ValueError(f"{name} has {count} rows, but the coreset was drawn with {len(c)}.")
-    document: Description = {"rows": len(c), "points": containers.write(file, "x", c.points)}
+    document: Description = {"rows": len(c)}
+    document["points"] = containers.write(file, "x", trimmed(c.points))
     if c.targets is not None:
-        document["targets"] = containers.write(file, "target", c.targets, "target.")
+        document["targets"] = containers.write(file, "target", trimmed(c.targets), "target.")
     order = errors.places.argsort(kind="stable")
     vectors = {
         "weight": c.weights,

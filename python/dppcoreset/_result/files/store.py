@@ -8,17 +8,12 @@ import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-try:
-    pa: Any = import_module("pyarrow")
-    pq: Any = import_module("pyarrow.parquet")
-except ImportError as error:
-    raise ImportError("Files need pyarrow: pip install 'dppcoreset[parquet]'.") from error
-if int(pa.__version__.partition(".")[0]) < 21:  # Earlier ones have a type that holds a pickle.
-    raise ImportError(f"Files need pyarrow 21 or later, not {pa.__version__}. Upgrade it.")
+from ..._optional import require
+
+pa, pq = require("pyarrow"), require("pyarrow.parquet")
 
 VERSION = 1
 _VERSION, _DOCUMENT, _CHECKSUM = b"dppcoreset.version", b"dppcoreset", b"dppcoreset.crc32"
@@ -149,7 +144,7 @@ def _as_damage(path: str | os.PathLike[str]) -> Iterator[None]:
     except MemoryError:
         raise
     except ImportError as error:
-        raise ImportError(f"The rows in {path} need {error.name}. Install it.") from error
+        raise ImportError(f"Cannot load the rows in {path}. {error}", name=error.name) from error
     except Exception as error:  # each table library has its own
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).strip()
         raise ValueError(f"{path} is damaged, or was changed after saving: {cause}") from error

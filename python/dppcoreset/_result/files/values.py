@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
-from importlib import import_module
 from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from ..._optional import require
 from .store import as_text
 
 
@@ -144,7 +144,7 @@ def _clock(time: Any) -> list[Any]:
 
 
 def _pandas() -> Any:
-    return import_module("pandas")
+    return require("pandas")
 
 
 def _timestamp(parts: list[Any]) -> Any:
