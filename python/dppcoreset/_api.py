@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ._chunked.lazy import Batches, is_lazy, lazy_coreset
+from ._chunked.lazy import Batches, is_lazy
+from ._chunked.stream import CoresetStream
 from ._draw.plan import Plan, Request
 from ._input.arguments import Inputs
 from ._input.tables import is_dask
@@ -62,8 +63,8 @@ def coreset(
     columns : list, optional
         The columns to sample by. `points` still holds whole rows.
     scale : bool, optional
-        Whether to standardise those columns, for a fit that will do so too. By default, only if one
-        holds categories or times.
+        Whether to standardise those columns, for a fit that will do so too. By default, that is
+        done to a table with no loss, and wherever a column holds categories or times.
     rng : seed or Generator, optional
         Anything that `numpy.random.default_rng` takes.
     n_threads : int, optional
@@ -99,7 +100,11 @@ def coreset(
 
             return dask_coreset(X, per_row, columns, request, generator)
         if is_lazy(X):
-            return lazy_coreset(X, per_row, columns, request, generator)
+            stream = CoresetStream(
+                m, loss=loss, method=method, weights=weights, columns=columns, scale=scale,
+                min_per_stratum=min_per_stratum, rng=generator,
+            )  # fmt: skip
+            return stream.update(X, y, sample_weight, strata=strata).result()
         inputs = Inputs(X, y, sample_weight, strata, columns)
         with inputs.call():
             return Plan(inputs, request, generator, once=True).draw(generator)

@@ -7,7 +7,7 @@ from typing import Any
 # For each module: its package, and its floor. `.ci/floors` installs exactly these.
 FLOORS = {
     "dask": ("dask[array,dataframe]", "2025.1"),
-    "duckdb": ("duckdb", "1.1"),
+    "duckdb": ("duckdb", "1.2"),
     "matplotlib": ("matplotlib", "3.9"),
     "pandas": ("pandas", "2.2.2"),
     "polars": ("polars", "1.37"),  # An earlier one ends a failed scan as if it had finished.
@@ -37,3 +37,9 @@ def require(module: str) -> Any:
     if _numbers(version) < _numbers(floor):
         raise ImportError(f"{needs}, not {version}. {remedy}", name=library)
     return import_module(module)
+
+
+def check_floor(data: object) -> None:
+    """Refuses data that belongs to too old a release of its library."""
+    if (library := type(data).__module__.partition(".")[0].lstrip("_")) in FLOORS:
+        require(library)

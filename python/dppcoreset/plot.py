@@ -51,8 +51,8 @@ def comparison(result: Comparison) -> Figure:
     >>> len(plot.comparison(result).axes)
     2
     """
-    figure: Figure
-    figure, axes = plt.subplots(1, 2, figsize=(9.5, 4), sharey=True, layout="constrained")
+    figure: Figure = plt.figure(figsize=(9.5, 4), layout="constrained")
+    axes = figure.subplots(1, 2, sharey=True)
     for label in dict.fromkeys(trial.method for trial in result.trials):
         trials = sorted((t for t in result.trials if t.method == label), key=lambda t: t.m)
         errors = [t.epsilon for t in trials]

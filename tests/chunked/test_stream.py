@@ -242,7 +242,7 @@ def test_large_targets_are_not_rounded():
 
 def test_strata_stay_apart_whatever_their_types():
     stream = CoresetStream(5, rng=0)
-    for labels in ([None], [2**60, 2**60 + 1], [0.5], [np.nan], ["a"]):
+    for labels in ([None], [2**60, 2**60 + 1], [0.5], [np.nan], [True]):
         stream.update(X[: 10 * len(labels)], strata=np.repeat(labels, 10))
     groups = np.repeat([0, 1, 2, 3, 0, 4], 10)
     assert sorted(groups[stream.result().indices]) == [0, 1, 2, 3, 4]

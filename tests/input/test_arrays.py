@@ -51,16 +51,16 @@ def test_sizes_around_a_block(method, n):
 
 
 def test_lists_objects_records_and_vectors():
-    expected = coreset(WHOLE, 12, rng=0)
+    expected = coreset(WHOLE, 12, scale=False, rng=0)
     records = np.rec.fromarrays(WHOLE.T, names=list("abcdef"))
     decimals = [[Decimal(value) for value in row] for row in WHOLE]
     for X in (WHOLE.tolist(), WHOLE.astype(object), decimals, records, np.ma.array(WHOLE)):
-        assert_same(coreset(X, 12, rng=0), expected)
+        assert_same(coreset(X, 12, scale=False, rng=0), expected)
     assert coreset(records, 12).points.dtype.names == tuple("abcdef")
     assert_valid(coreset(WHOLE[:, 0], 12), WHOLE[:, 0], 12)
-    c = coreset(WHOLE, 12, columns=[4, 1], rng=0)
+    c = coreset(WHOLE, 12, columns=[4, 1], scale=False, rng=0)
     assert_valid(c, WHOLE, 12)
-    assert_same(c, coreset(WHOLE[:, [4, 1]], 12, rng=0))
+    assert_same(c, coreset(WHOLE[:, [4, 1]], 12, scale=False, rng=0))
 
 
 def test_tensors_come_back_as_tensors():
@@ -164,8 +164,11 @@ def test_a_masked_field_is_missing():
 def test_a_subarray_field_is_read_and_carried():
     X = np.zeros(257, [("a", float), ("vector", float, 6)])
     X["a"], X["vector"] = WHOLE[:, 0], WHOLE
-    assert_same(coreset(X, 12, rng=0), coreset(np.c_[WHOLE[:, 0], WHOLE], 12, rng=0))
-    c = coreset(X, 12, columns=["a"], rng=0)
+    assert_same(
+        coreset(X, 12, scale=False, rng=0),
+        coreset(np.c_[WHOLE[:, 0], WHOLE], 12, scale=False, rng=0),
+    )
+    c = coreset(X, 12, columns=["a"], scale=False, rng=0)
     assert np.array_equal(np.stack(c.to_frame()["vector"]), WHOLE[c.indices])
 
 

@@ -319,8 +319,8 @@ def test_what_has_no_coordinates_is_refused_by_name(values, message):
     columns = {"x": [1, 2, 3], "u": values, "v": values}
     for X in (pd.DataFrame(columns), pl.DataFrame(columns), pa.table(columns)):
         with pytest.raises(TypeError, match=f"'u' holds {message}.*'v' holds .*columns="):
-            coreset(X, 2)
-        assert len(coreset(X, 2, columns=["x"]).points) == 2
+            coreset(X, 2, columns=list(columns))
+        assert len(coreset(X, 2).points) == 2
 
 
 @pytest.mark.parametrize("values", [[1j, 2j], [None, 1j], ["a", ["b"]], [1, [2]], [1, 10**400]])

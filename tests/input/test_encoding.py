@@ -71,16 +71,18 @@ def test_the_summary_says_how_each_column_was_read():
         "(standardised)",
     ):
         assert line in text
-    assert "(standardised)" not in repr(coreset(TABLE, 50, columns=["x", "gappy"]))
+    assert "(standardised)" not in repr(coreset(TABLE[["x", "gappy"]].to_numpy(), 50))
     assert "(standardised)" not in repr(coreset(TABLE, 50, scale=False))
 
 
 def test_gaps_in_an_array_are_those_of_a_table():
     table = TABLE[["x", "gappy"]].assign(empty=np.nan)
-    assert_same(coreset(table.to_numpy(), 40, rng=0), coreset(table, 40, rng=0))
+    assert_same(
+        coreset(table.to_numpy(), 40, scale=True, rng=0), coreset(table, 40, scale=True, rng=0)
+    )
     assert len(coreset(TABLE[["id"]], 40)) == 40
     with pytest.raises(ValueError, match=r"column 'gappy', has infinity .* row 5999"):
-        coreset(TABLE.assign(gappy=np.r_[TABLE["gappy"][1:], np.inf]), 40)
+        coreset(TABLE.assign(gappy=np.r_[TABLE["gappy"][1:], np.inf]), 40, columns=["x", "gappy"])
     with pytest.raises(ValueError, match="y has a missing value"):
         coreset(TABLE, 40, y="gappy")
 

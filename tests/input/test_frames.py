@@ -50,24 +50,24 @@ def column(table, name):
 
 
 def test_whole_rows_come_back_in_the_same_container(table):
-    c = coreset(table, 40, columns=NUMERIC, rng=0)
-    assert_same(c, coreset(X, 40, rng=0))
+    c = coreset(table, 40, columns=NUMERIC, scale=True, rng=0)
+    assert_same(c, coreset(X, 40, scale=True, rng=0))
     assert type(c.points) is type(table)
     assert nw.from_native(c.points).schema == nw.from_native(table).schema
     assert column(c.points, "id").to_list() == [f"row {i}" for i in c.indices]
     if isinstance(table, pd.DataFrame):
         pd.testing.assert_frame_equal(c.points, table.iloc[c.indices])
-    assert evaluate(c, table, rng=0) == evaluate(coreset(X, 40, rng=0), X, rng=0)
+    assert evaluate(c, table, rng=0) == evaluate(coreset(X, 40, scale=True, rng=0), X, rng=0)
     assert c.mean("a") == c.mean(X[c.indices, 0])
 
 
 def test_per_row_arguments_may_be_names_or_series(table):
-    expected = coreset(X[:, :2], 40, y=X[:, 2], strata=COLUMNS["kind"], rng=0)
-    by_name = coreset(table, 40, y="count", strata="kind", columns=["a", "b"], rng=0)
+    expected = coreset(X[:, :2], 40, y=X[:, 2], strata=COLUMNS["kind"], scale=True, rng=0)
+    by_name = coreset(table, 40, y="count", strata="kind", columns=["a", "b"], scale=True, rng=0)
     y, strata = (column(table, name).to_native() for name in ("count", "kind"))
-    by_series = coreset(table, 40, y=y, strata=strata, columns=["a", "b"], rng=0)
+    by_series = coreset(table, 40, y=y, strata=strata, columns=["a", "b"], scale=True, rng=0)
     narrow = nw.from_native(table).select(*NUMERIC, "kind").to_native()
-    for c in (by_name, by_series, coreset(narrow, 40, y="count", strata="kind", rng=0)):
+    for c in (by_name, by_series, coreset(narrow, 40, y="count", strata="kind", scale=True, rng=0)):
         assert_same(c, expected)
         assert type(c.targets) is type(y)
     series = column(table, "a").to_native()
@@ -124,7 +124,7 @@ def test_an_array_becomes_a_pandas_frame():
 
 
 def test_other_pandas_and_arrow_forms():
-    expected = coreset(X, 40, rng=0)
+    expected = coreset(X, 40, scale=True, rng=0)
     for frame in (
         pd.DataFrame(X),
         pd.DataFrame(X, copy=False, index=pd.MultiIndex.from_product([range(30)] * 2)),
@@ -133,7 +133,7 @@ def test_other_pandas_and_arrow_forms():
         pa.record_batch(list(X.T.copy()), NUMERIC),
         pa.table([X[:, 0].copy(), X[:, 1].copy(), [Decimal(int(v)) for v in X[:, 2]]], NUMERIC),
     ):
-        c = coreset(frame, 40, rng=0)
+        c = coreset(frame, 40, scale=True, rng=0)
         assert_same(c, expected)
         assert type(c.points) is (pd.DataFrame if isinstance(frame, pd.DataFrame) else pa.Table)
     categories = pd.Series(COLUMNS["kind"], dtype="category")
@@ -157,7 +157,8 @@ def test_scale_changes_the_geometry_only():
 def test_the_flights_table():
     flights = flights_table().dropna()
     numeric = list(flights.select_dtypes("number"))
-    assert "variance by column: 'flight' 6" in repr(coreset(flights, 500, columns=numeric, rng=0))
+    raw = coreset(flights, 500, columns=numeric, scale=False, rng=0)
+    assert "variance by column: 'flight' 6" in repr(raw)
     c = coreset(
         flights, 500, columns=numeric, scale=True, strata="carrier", min_per_stratum=4, rng=0
     )
@@ -174,9 +175,9 @@ def test_a_permuted_index_is_refused(argument):
         coreset(frame, 9, **{argument: shuffled})
     with pytest.raises(ValueError, match=message):
         CoresetStream(9).update(frame, **{argument: shuffled.to_frame()})
-    expected = coreset(X, 9, **{argument: values.to_numpy()}, rng=0)
+    expected = coreset(X, 9, **{argument: values.to_numpy()}, scale=True, rng=0)
     for aligned in (shuffled.loc[frame.index], values.reset_index(drop=True)):
-        assert_same(coreset(frame, 9, **{argument: aligned}, rng=0), expected)
+        assert_same(coreset(frame, 9, **{argument: aligned}, scale=True, rng=0), expected)
 
 
 @pytest.mark.parametrize("argument", ["y", "strata"])
@@ -233,9 +234,21 @@ def test_over_two_gigabytes_of_chunked_text(library):
 
 def test_polars_128_bit_integers():
     frame = pl.DataFrame(X).with_columns(wide=pl.Series(X[:, 2]).cast(pl.Int128))
-    c = coreset(frame.drop("column_2"), 40, rng=0)
-    assert_same(c, coreset(X, 40, rng=0))
-    assert_same(coreset(frame, 40, y="wide", rng=0), coreset(X, 40, y=X[:, 2], rng=0))
+    c = coreset(frame.drop("column_2"), 40, scale=True, rng=0)
+    assert_same(c, coreset(X, 40, scale=True, rng=0))
+    assert_same(
+        coreset(frame, 40, y="wide", scale=True, rng=0),
+        coreset(X, 40, y=X[:, 2], scale=True, rng=0),
+    )
     labels = pl.Series([2**100] * (N - 1) + [2**100 + 1], dtype=pl.Int128)
-    assert N - 1 in coreset(X, 2, strata=labels, rng=0).indices
+    assert N - 1 in coreset(X, 2, strata=labels, scale=True, rng=0).indices
     assert c.to_frame()["wide"].dtype == pl.Int128
+
+
+@pytest.mark.parametrize(
+    "table", [pd.DataFrame(np.eye(3), columns=list("aba")), pa.table(list(np.eye(3)), list("aba"))]
+)
+def test_columns_of_one_name_are_refused(table):
+    for X in table, iter([table]):
+        with pytest.raises(ValueError, match=r"X has several columns named \['a'\]"):
+            coreset(X, 2)

@@ -264,3 +264,15 @@ def test_a_users_loss_gets_sparse_rows(X):
     loss = losses.Custom(f, [0, 30])
     assert loss.cost(0, X.tocoo().astype(int)) == X.sum()
     assert evaluate(coreset(X, 200, loss=loss, rng=0), X).epsilon < 0.05
+
+
+def test_one_column_of_very_wide_rows_takes_little_memory():
+    rows = np.arange(300)
+    places = rows.repeat(2), np.c_[0 * rows, 2**28 - 1 - rows].ravel()
+    X = sparse.csr_array((rows.repeat(2) + 1.0, places), (300, 2**28))
+    tracemalloc.start()
+    c = coreset(X, 300, rng=0)
+    mean, few = c.mean(0), coreset(X, 9, columns=[2**28 - 1, 0], loss=losses.OneMeans())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert mean.value == pytest.approx(150.5) and len(few) == 9 and peak < 20e6

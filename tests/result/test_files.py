@@ -4,6 +4,8 @@ import json
 import os
 import pickle
 import zlib
+from itertools import product
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -15,13 +17,14 @@ import pytest
 from scipy import sparse
 
 from dppcoreset import Coreset, CoresetStream, coreset, evaluate, losses
+from dppcoreset._input.tables import trimmed
 from saved_containers import CASES, MATRIX, ROW, WORDS, N, X, exactly, gaps, objects
 
 ROWS = np.random.default_rng(0).normal(size=(500, 2))
 
 
 def parts(c):
-    arrays = c.indices, c.weights, c.points, c.targets, c.probabilities, *c._errors
+    arrays = c.indices, c.weights, trimmed(c.points), c.targets, c.probabilities, *c._errors
     origin = c._origin._replace(spans=None, loss=repr(c._origin.loss))
     return repr(c), [exactly(part) for part in (*arrays, *origin)]
 
@@ -264,3 +267,24 @@ def test_new_rows_need_weights_if_the_saved_ones_had_them(tmp_path):
         stream.update(table)
     total = stream.update(table, sample_weight="w").result().weights.sum()
     assert total == pytest.approx(600_000, rel=0.02)
+
+
+@pytest.mark.parametrize("kept", [False, True])
+def test_no_flipped_bit_changes_a_type_unnoticed(kept, saved):
+    if kept:
+        saved.write_bytes((Path(__file__).parent / "version_1/matrix.parquet").read_bytes())
+    whole, expected = saved.read_bytes(), parts(Coreset.load(saved))
+    name = whole.index(b"_signs", len(whole) - 8 - int.from_bytes(whole[-8:-4], "little"))
+    for place, bit in product(range(name - 8, name + 18), range(8)):
+        saved.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << bit]) + whole[place + 1 :])
+        try:
+            assert parts(Coreset.load(saved)) == expected
+        except ValueError as error:
+            assert "damaged" in str(error)
+
+
+def test_polars_maps_come_back(tmp_path):
+    pairs = pa.array(gaps([(word, 1)] for word in WORDS), pa.map_(pa.string(), pa.int8()))
+    rows = pl.from_arrow(pa.table({"x": X, "map": pairs}))
+    c = coreset(rows.with_columns(nested=pl.struct("map")), 12, rng=0)
+    assert parts(reloaded(c, tmp_path)) == parts(c)

@@ -229,3 +229,10 @@ def test_ordered_categories_keep_their_order(container):
     answer = pa.table(draw(table).mean("rank", by="size"))
     assert answer["size"].to_pylist() == [*levels, None]
     assert answer["value"].to_pylist() == [0, 1, 2, -1]
+
+
+def test_ordered_arrow_categories_in_pandas_keep_their_order():
+    sizes = ["small", "medium", "large"]
+    coded = pa.DictionaryArray.from_arrays(np.arange(90) % 3, sizes, ordered=True)
+    c = coreset(pd.DataFrame({"size": pd.arrays.ArrowExtensionArray(coded)}), 30, rng=0)
+    assert c.count(by="size")["size"].tolist() == sizes

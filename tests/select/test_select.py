@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import datasets
-from dppcoreset import select
+from dppcoreset import coreset, select
 from dppcoreset._native import _core
 from dppcoreset._select import search
 
@@ -218,3 +218,9 @@ def test_the_core_checks_its_arguments():
         cover.greedy(np.array([10]), np.ones(10), 1)
     with pytest.raises(ValueError, match="one value per row"):
         cover.central(np.array([0]), np.ones(9), 1)
+
+
+def test_any_size_beyond_the_rows_gives_them_all():
+    rows, m = np.arange(5.0), 10**30
+    assert sorted(select(rows, m)) == [0, 1, 2, 3, 4]
+    assert len(coreset(rows, m)) == len(coreset(iter([rows[:, None]]), m)) == 5

@@ -1,4 +1,8 @@
-"""Sources that yield their rows in batches: lazy frames, data sets, queries and iterators."""
+"""Sources that yield their rows in batches: lazy frames, data sets, queries and iterators.
+
+A source may refill the memory of its last batch, so only copies are held while the next is asked
+for. Query engines and data sets are the exception: they read ahead, so each batch is new.
+"""
 
 from collections.abc import Iterator
 from typing import Any, Protocol, TypeAlias
@@ -9,20 +13,18 @@ from narwhals.dependencies import (
     is_duckdb_relation,
     is_into_dataframe,
     is_into_series,
+    is_polars_dataframe,
     is_polars_lazyframe,
+    is_pyarrow_table,
 )
 
-from .._draw.plan import Request
 from .._input.preview import row_width
-from .._input.strata import named_columns
-from .._input.tables import as_table
-from .._optional import require
-from .._result.coreset import Coreset
-from .._types import Columns
-from .stream import CoresetStream
+from .._input.tables import Table, as_table
+from .._optional import check_floor, require
 
 # A chunk of this many numbers is small beside the summary, yet repays the fit that scores it.
 _CHUNK_ENTRIES = 2**22
+_TEXT_ROWS = 2**17  # Text may be of any length, so a chunk with some has no more rows.
 _BATCH_ROWS = 2**15  # Readers hold several batches at once, so those are smaller.
 
 
@@ -47,13 +49,11 @@ def is_lazy(X: Any) -> bool:
 
 
 def _batches(X: Any) -> Any:
+    check_floor(X)
     if is_polars_lazyframe(X):
-        require("polars")
         return X.collect_batches(chunk_size=_BATCH_ROWS)
     if isinstance(X, Iterator):
         return X
-    if is_duckdb_relation(X):
-        require("duckdb")
     if hasattr(X, "get_fragments"):
         return _scanned(X)
     if hasattr(X, "to_arrow_reader"):  # DuckDB's own batches have a million rows.
@@ -78,75 +78,69 @@ def _scanned(dataset: Any) -> Iterator[Any]:
     require("pyarrow").default_memory_pool().release_unused()
 
 
-def _frame(batch: Any) -> nw.DataFrame[Any]:
-    if not is_into_dataframe(batch):
-        if not any(hasattr(batch, f"__arrow_c_{form}__") for form in ("array", "stream")):
-            raise TypeError(
-                "An iterator must yield Arrow batches or data frames, not "
-                f"{type(batch).__name__}. Collect rows in a list, or feed arrays to CoresetStream."
-            )
-        batch = require("pyarrow").table(batch)
-    frame: nw.DataFrame[Any] = nw.from_native(batch, eager_only=True)
-    return frame
+def _container(batch: Any) -> Any:
+    if is_into_dataframe(batch) or (isinstance(batch, np.ndarray) and batch.ndim == 2):
+        return batch
+    if not any(hasattr(batch, f"__arrow_c_{form}__") for form in ("array", "stream")):
+        raise TypeError(
+            "An iterator must yield Arrow batches or data frames, not "
+            f"{type(batch).__name__}. Collect rows in a list, or feed them to CoresetStream."
+        )
+    return require("pyarrow").table(batch)
 
 
-def _joined(frames: list[nw.DataFrame[Any]]) -> Any:
-    """One frame, stored in one piece so that it is read in place. It empties the list."""
-    first, *others = (as_table(frame.to_native(), "X") for frame in frames)
-    frames.clear()
-    return first.stacked(others)
+class _Waiting:
+    """Batches of one schema, until they make up a chunk."""
+
+    def __init__(self, copies: bool) -> None:
+        self._copies, self._count = copies, 0
+        self._tables: list[Table] = []
+        self._schema: Any = None
+
+    def added(self, batch: Any) -> Iterator[Any]:
+        """The chunks that this batch completes. No reader cuts pandas or NumPy, so those pass."""
+        is_cut_by_reader = is_polars_dataframe(batch) or is_pyarrow_table(batch)
+        schema = (type(batch), batch.schema) if is_cut_by_reader else None
+        if schema != self._schema:  # The stream checks that joining those changes no value.
+            yield from self.emptied()
+        self._schema = schema
+        if not is_cut_by_reader:
+            yield batch
+            return
+        size = _chunk_rows(batch)
+        while self._count + len(batch) >= size:
+            room = max(size - self._count, 0)
+            self._tables.append(as_table(batch[:room], "X"))
+            batch = batch[room:]
+            yield from self.emptied()
+        if len(batch):
+            rest = as_table(batch, "X").take(np.arange(len(batch))) if self._copies else batch
+            self._tables.append(as_table(rest, "X"))
+            self._count += len(batch)
+
+    def emptied(self) -> Iterator[Any]:
+        """One container of them all, stored in one piece so that it is read in place."""
+        if self._tables:
+            chunk = self._tables[0].stacked(self._tables[1:])
+            self._tables, self._count = [], 0
+            yield chunk
 
 
-def _width(frame: nw.DataFrame[Any]) -> int:
-    """The values in a row. Most batches need no look at their rows, which would be slow."""
-    nested = any(dtype.is_nested() for dtype in frame.schema.values())
-    return row_width(as_table(frame.to_native(), "X")) if nested else max(len(frame.columns), 1)
+def _chunk_rows(batch: Any) -> int:
+    """Most batches need no look at their rows, which would be slow."""
+    dtypes = nw.from_native(batch, eager_only=True).schema.values()
+    nested = any(dtype.is_nested() for dtype in dtypes)
+    width = row_width(as_table(batch, "X")) if nested else max(len(dtypes), 1)
+    rows = _CHUNK_ENTRIES // width + 1
+    fixed = all(d.is_numeric() or d.is_temporal() or d == nw.Boolean for d in dtypes)
+    return rows if fixed else min(rows, _TEXT_ROWS)
 
 
-def _chunks(X: Any) -> Iterator[Any]:
-    """The rows in chunks of one size, because a reader's own cuts may depend on its threads."""
-    waiting: list[nw.DataFrame[Any]] = []
-    count = 0
-    for frame in map(_frame, _batches(X)):
-        size = _CHUNK_ENTRIES // _width(frame) + 1
-        if waiting and (count >= size or not _can_join(waiting[0], frame)):
-            yield _joined(waiting)
-            count = 0
-        while count + len(frame) >= size:
-            waiting.append(frame[: size - count])
-            frame, count = frame[size - count :], 0
-            yield _joined(waiting)
-        if len(frame):
-            waiting.append(frame)
-            count += len(frame)
-    if waiting:
-        yield _joined(waiting)
-
-
-def _can_join(first: nw.DataFrame[Any], second: nw.DataFrame[Any]) -> bool:
-    """Other batches go to the stream apart, as it checks that joining them changes no value."""
-    alike = first.implementation == second.implementation and not first.implementation.is_pandas()
-    return alike and bool(first.to_native().schema == second.to_native().schema)
-
-
-def lazy_coreset(
-    X: Any, per_row: dict[str, Any], columns: Columns, request: Request, rng: np.random.Generator
-) -> Coreset:
-    stream = CoresetStream(
-        request.m, loss=request.loss, method=request.method, weights=request.weighting,
-        columns=columns, scale=request.scale, min_per_stratum=request.min_per_stratum, rng=rng,
-    )  # fmt: skip
-    for chunk in _chunks(X):
-        names = as_table(chunk, "X").names
-        for name, values in per_row.items():
-            if values is not None and not named_columns(values, names):
-                raise ValueError(f"X is read in batches, so {name} must name its columns: {names}.")
-        try:
-            stream.update(chunk, **per_row)
-        except (TypeError, ValueError) as error:
-            if stream.n_rows == 0:
-                raise
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"Counting rows from row {stream.n_rows}: {error}") from error
-        del chunk  # It would otherwise stay in memory while the next is read.
-    return stream.result()
+def chunks(X: Any) -> Iterator[Any]:
+    """A reader's rows come in chunks of one size, as its own cuts may depend on its threads."""
+    reads_ahead = is_polars_lazyframe(X) or is_duckdb_relation(X) or hasattr(X, "get_fragments")
+    waiting = _Waiting(copies=not reads_ahead)
+    for batch in _batches(X):
+        yield from waiting.added(_container(batch))
+        del batch
+    yield from waiting.emptied()

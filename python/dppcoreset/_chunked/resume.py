@@ -14,7 +14,7 @@ from .._draw.plan import Request
 from .._input.arguments import Inputs
 from .._input.tables import as_table
 from .._native import _core
-from .._result.coreset import Coreset
+from .._result.coreset import Coreset, Loaded
 from .._result.estimates import ErrorTerms
 from .._types import Floats, Indices
 from ..losses import Loss
@@ -34,12 +34,13 @@ class Earlier(NamedTuple):
     sample_weights: Floats
     errors: ErrorTerms
     weighted: bool
+    loaded: tuple[Loaded, ...]
 
     @classmethod
     def of(cls, c: Coreset) -> "Earlier":
         given = c._origin.sample_weights
         weights = np.ones(len(c)) if given is None else given
-        return cls(c.indices, c.probabilities, weights, c._errors, given is not None)
+        return cls(c.indices, c.probabilities, weights, c._errors, given is not None, c._loaded)
 
     def after(self, n: int) -> "Earlier":
         return self._replace(indices=self.indices + n)
@@ -77,18 +78,18 @@ def request_of(
 
 def _inputs(c: Coreset) -> Inputs:
     y = None if c.targets is None else as_table(c.targets, "y")
-    return Inputs(c.points, y, c._errors.unbiased, c._origin.strata, c._origin.columns)
+    origin = c._origin
+    return Inputs(c.points, y, c._errors.unbiased, origin.strata, origin.columns, strict=False)
 
 
 def summary_of(c: Coreset, reducer: Reducer, rng: np.random.Generator) -> Summary:
     """The rows count as certain here. `carried` restores their probabilities."""
     origin, inputs = c._origin, _inputs(c)
+    inputs.y_column, inputs.named = origin.y_column, origin.named
     summary = reducer.summarise(inputs, len(c), rng)
-    assert summary.layout is not None
     return replace(
         summary,
         n=origin.n,
-        layout=summary.layout._replace(y_column=origin.y_column),
         weighted=origin.sample_weights is not None,
         indices=c.indices,
     )
@@ -123,7 +124,8 @@ def carried(
         pairs = _neighbours(c, np.flatnonzero(local), request, rng)
         errors = _laid_out(c._errors.unbiased, own, local, pairs)
     origin = c._origin._replace(sample_weights=given)
-    return replace(c, probabilities=probabilities, _origin=origin, _errors=errors)
+    loaded = tuple(file for old in earlier for file in old.loaded)
+    return replace(c, probabilities=probabilities, _origin=origin, _errors=errors, _loaded=loaded)
 
 
 def _by_row(errors: ErrorTerms) -> tuple[Floats, Floats]:

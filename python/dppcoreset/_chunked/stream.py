@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,11 +10,14 @@ import numpy as np
 from .._draw.plan import Request
 from .._input.arguments import Inputs
 from .._input.preview import row_width
+from .._input.strata import named_columns
+from .._input.tables import as_table
 from .._native.runtime import Call
 from .._result.coreset import Coreset
 from .._types import Columns, PerRow, Rows, Seed
 from ..losses import Loss
 from ..methods import Method
+from .lazy import Batches, chunks, is_lazy
 from .resume import Earlier, carried, request_of, summary_of
 from .summary import Reducer, Summary, concatenate, made_alike
 
@@ -37,6 +40,9 @@ class _State(NamedTuple):
     n_waiting: int = 0
     weight: float = 0.0
     earlier: tuple[Earlier, ...] = ()  # the saved coresets that it goes on from
+
+    def pieces(self) -> tuple[Summary, ...]:
+        return (*self.held, *self.waiting, *self.loose)
 
     def each(self, change: Callable[[Summary], Summary]) -> "_State":
         """The state with every piece changed, in their order."""
@@ -80,6 +86,7 @@ class CoresetStream:
     ) -> None:
         self._reducer = Reducer(Request.checked(m, loss, method, weights, scale, min_per_stratum))
         self._columns, self._settings = columns, (Call(n_threads, progress).n_threads, progress)
+        self._strict = True  # whether the user named the columns, and no saved coreset's default
         self._entropy = np.random.default_rng(rng).integers(2**63, size=2).tolist()
         self._state, self._lock = _State(), threading.Lock()
 
@@ -143,6 +150,7 @@ class CoresetStream:
             n_threads=n_threads,
             progress=progress,
         )
+        stream._strict = c._origin.named.columns
         with Call(*stream._settings):
             summary = summary_of(c, stream._reducer, stream._rng(0, 0))
         weight = float(summary.weights.sum())
@@ -162,14 +170,19 @@ class CoresetStream:
         return self._state.n
 
     def update(
-        self, X: Rows, y: PerRow = None, sample_weight: PerRow = None, *, strata: PerRow = None
+        self,
+        X: Rows | Batches,
+        y: PerRow = None,
+        sample_weight: PerRow = None,
+        *,
+        strata: PerRow = None,
     ) -> Self:
-        """Adds a chunk. If it is refused, the stream stays as it was.
+        """Adds a chunk, or all of a lazy source. If that fails, the stream stays as it was.
 
         Parameters
         ----------
         X, y, sample_weight, strata
-            As for `coreset`.
+            As for `coreset`, but for Dask collections. Columns are matched by name.
 
         Returns
         -------
@@ -189,39 +202,59 @@ class CoresetStream:
         """
         if isinstance(X, list | tuple) and not X:
             return self
-        inputs = Inputs(X, y, sample_weight, strata, self._columns)
-        count = inputs.table.n
-        capacity = self._reducer.capacity(row_width(inputs.table))
-        weight = count if inputs.sample_weight is None else float(inputs.sample_weight.sum())
+        per_row = {"y": y, "sample_weight": sample_weight, "strata": strata}
         with self._lock, Call(*self._settings):
-            state = self._state
-            if sample_weight is None and any(old.weighted for old in state.earlier):
-                raise ValueError(
-                    "The saved coreset was drawn with sample_weight, so new rows need it too. "
-                    "Pass their weights or the name of their column, or ones if each counts once."
-                )
-            state = state._replace(n=state.n + count, weight=state.weight + weight)
-            # A large chunk is reduced where it lies. Small ones are copied until they add up.
-            large = count >= _LARGE_SHARE * capacity
-            keep = self._share(min(count, capacity), weight, state, capacity) if large else count
-            piece = self._reducer.summarise(inputs, keep, self._rng(state.n, 0))
-            state, piece = _admit(state, piece)
-            if large:
-                state = self._flush(state, capacity)
-                held = (*state.held, piece)
-                # A piece has its whole chunk's categories, until it is joined to others.
-                state = state._replace(
-                    held=(concatenate(held),) if piece.has_categories() else held
-                )
-            else:
-                loose = (*state.loose, piece)
-                state = state._replace(loose=loose, n_waiting=state.n_waiting + count)
-                if state.n_waiting >= 2 * capacity:
-                    state = self._flush(state, capacity)
-                elif len(loose) >= _LOOSE_PIECES:
-                    state = state._replace(waiting=(*state.waiting, concatenate(loose)), loose=())
-            self._state = self._compact(state, capacity)
+            add = self._with_source if is_lazy(X) else self._with_chunk
+            self._state = add(self._state, X, per_row)
         return self
+
+    def _with_source(self, state: _State, X: Any, per_row: dict[str, Any]) -> _State:
+        start = state.n
+        for chunk in chunks(X):
+            names = as_table(chunk, "X").names
+            for name, values in per_row.items():
+                if values is not None and not named_columns(values, names):
+                    raise ValueError(
+                        f"X is read in batches, so {name} must name its columns: {names}."
+                    )
+            try:
+                state = self._with_chunk(state, chunk, per_row)
+            except (TypeError, ValueError) as error:
+                if state.n == start:
+                    raise
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(f"Counting rows from row {state.n - start}: {error}") from error
+            del chunk  # It would otherwise stay in memory while the next is read.
+        return state
+
+    def _with_chunk(self, state: _State, X: Any, per_row: dict[str, Any]) -> _State:
+        inputs = Inputs(X, **per_row, columns=self._columns, strict=self._strict)
+        if inputs.sample_weight is None and any(old.weighted for old in state.earlier):
+            raise ValueError(
+                "The saved coreset was drawn with sample_weight, so new rows need it too. "
+                "Pass their weights or the name of their column, or ones if each counts once."
+            )
+        count, capacity = inputs.table.n, self._reducer.capacity(row_width(inputs.table))
+        weight = count if inputs.sample_weight is None else float(inputs.sample_weight.sum())
+        state = state._replace(n=state.n + count, weight=state.weight + weight)
+        # A large chunk is reduced where it lies. Small ones are copied until they add up.
+        large = count >= _LARGE_SHARE * capacity
+        keep = self._share(min(count, capacity), weight, state, capacity) if large else count
+        piece = self._reducer.summarise(inputs, keep, self._rng(state.n, 0))
+        state, (piece,) = _admit(state, [piece])
+        if large:
+            state = self._flush(state, capacity)
+            held = (*state.held, piece)
+            # A piece has its whole chunk's categories, until it is joined to others.
+            state = state._replace(held=(concatenate(held),) if piece.has_categories() else held)
+        else:
+            loose = (*state.loose, piece)
+            state = state._replace(loose=loose, n_waiting=state.n_waiting + count)
+            if state.n_waiting >= 2 * capacity:
+                state = self._flush(state, capacity)
+            elif len(loose) >= _LOOSE_PIECES:
+                state = state._replace(waiting=(*state.waiting, concatenate(loose)), loose=())
+        return self._compact(state, capacity)
 
     def merge(self, other: "CoresetStream") -> Self:
         """Adds the rows that `other` has seen, as if they followed these.
@@ -252,12 +285,12 @@ class CoresetStream:
         if self._reducer != other._reducer:
             raise ValueError("Streams can be merged only if m, loss and the other settings agree.")
         with self._lock, Call(*self._settings):
-            ours, theirs = self._state, other._state
-            pieces = tuple(made_alike([*_pieces(ours), *_pieces(theirs)]))
+            theirs = other._state
+            ours, new = _admit(self._state, theirs.pieces())
             earlier = (*ours.earlier, *(old.after(ours.n) for old in theirs.earlier))
             n, weight = ours.n + theirs.n, ours.weight + theirs.weight
-            state = _State(pieces, n=n, weight=weight, earlier=earlier)
-            width = max((piece.width for piece in pieces), default=1)
+            state = _State((*ours.pieces(), *new), n=n, weight=weight, earlier=earlier)
+            width = next((piece.width for piece in reversed(state.held) if piece.layout), 1)
             self._state = self._compact(state, self._reducer.capacity(width))
         return self
 
@@ -281,7 +314,7 @@ class CoresetStream:
         """
         state = self._state
         with Call(*self._settings):
-            c = self._reducer.finish(concatenate(_pieces(state)), self._rng(state.n, 3))
+            c = self._reducer.finish(concatenate(state.pieces()), self._rng(state.n, 3))
             return carried(c, state.earlier, self._reducer.request, self._rng(state.n, 4))
 
     def _rng(self, n: int, purpose: int) -> np.random.Generator:
@@ -308,18 +341,13 @@ class CoresetStream:
         return state._replace(held=(held,))
 
 
-def _pieces(state: _State) -> tuple[Summary, ...]:
-    return (*state.held, *state.waiting, *state.loose)
-
-
-def _admit(state: _State, piece: Summary) -> tuple[_State, Summary]:
-    """The state and a new piece, in the types that both can take."""
-    pieces = _pieces(state)
-    example = next((old for old in pieces if old.layout), piece)
-    widened, alike = made_alike([example, piece])
+def _admit(state: _State, new: Sequence[Summary]) -> tuple[_State, list[Summary]]:
+    """The state and some new pieces, in the types that all can take. The state's pieces are alike,
+    so one speaks for them all unless it must change."""
+    pieces = state.pieces()
+    example = next((old for old in pieces if old.layout), Summary(0))
+    widened, *admitted = made_alike([example, *new])
     if widened is example:
-        return state, alike
-    *olds, alike = made_alike([*pieces, piece])
-    first, second = len(state.held), len(state.held) + len(state.waiting)
-    held, waiting, loose = map(tuple, (olds[:first], olds[first:second], olds[second:]))
-    return state._replace(held=held, waiting=waiting, loose=loose), alike
+        return state, admitted
+    alike = iter(made_alike([*pieces, *new]))
+    return state.each(lambda _: next(alike)), list(alike)

@@ -7,8 +7,8 @@ summaries are merged and reduced. The method draws once, at the end.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import Any, NamedTuple
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -22,21 +22,13 @@ from .._native.runtime import new_key
 from .._result.coreset import Coreset
 from .._types import NO_INDICES, Array, Floats, Indices
 from ..losses._profile import share_among
+from ..losses._unspecified import Unspecified
 from ..methods._spreading import Spreading
 from ..methods._strata import check_room
+from .layout import Layout
 
 _MOST_ROWS_PER_DRAW, _LEAST_ROWS_PER_DRAW = 256, 64
 _ENTRIES = 2**23  # for wide rows, the capacity falls towards this many numbers
-
-
-class Layout(NamedTuple):
-    """What every chunk must have in common."""
-
-    points: str
-    targets: str
-    strata: str
-    columns: list[Any] | None
-    y_column: Any
 
 
 @dataclass(frozen=True)
@@ -65,6 +57,13 @@ class Summary:
         """The targets as a table, which is matched to the points by position whatever its index."""
         return None if self.targets is None else as_table(self.targets, "y")
 
+    def laid_out(self, common: Layout) -> "Summary":
+        assert self.layout is not None
+        strata, names = self.strata, self.layout.named.strata
+        if strata is not None and names and common.named.strata:
+            strata = strata[:, [names.index(name) for name in common.named.strata]]
+        return replace(self, layout=common, strata=strata)
+
     def trimmed(self) -> "Summary":
         return replace(self, points=trimmed(self.points), targets=trimmed(self.targets))
 
@@ -74,7 +73,8 @@ class Summary:
 
     def inputs(self) -> Inputs:
         assert self.layout is not None
-        return Inputs(self.points, self.y, self.weights, self.strata, self.layout.columns)
+        columns = self.layout.columns
+        return Inputs(self.points, self.y, self.weights, self.strata, columns, strict=False)
 
 
 def _stack(containers: Sequence[Any]) -> Any:
@@ -93,11 +93,10 @@ def made_alike(summaries: Sequence[Summary]) -> list[Summary]:
     layouts = {i: summary.layout for i, summary in enumerate(alike) if summary.layout}
     if len(layouts) < 2:
         return alike
-    for earlier, later in pairwise(layouts.values()):
-        if earlier != later:
-            fields = zip(Layout._fields, earlier, later, strict=True)
-            name, before, now = next(f for f in fields if f[1] != f[2])
-            raise ValueError(f"Chunks must be alike, but the {name} were {before}, now {now}.")
+    common = reduce(Layout.joined, layouts.values())
+    for i, layout in layouts.items():
+        if layout != common:
+            alike[i] = alike[i].laid_out(common)
     for part, name in ("points", "X"), ("targets", "y"):
         given = [getattr(alike[i], part) for i in layouts]
         if given[0] is not None:
@@ -167,15 +166,18 @@ class Reducer:
                     scores = share_among(groups, scores / scores.sum(), data)
                 rows, probabilities = _thin(scores, keep, certain, rng)
         indices = inputs.in_table(data, rows)
-        points, targets = (t.layout() if t else "absent" for t in (inputs.table, inputs.y))
-        strata = f"present, in {groups.labels.shape[1]} column(s)" if groups else "absent"
+        points, targets = (t.take(indices) if t else None for t in (inputs.table, inputs.y))
+        strata = None if groups is None else groups.labels[groups.codes[rows]]
+        # With no loss, a column whose vectors change their length is set aside instead.
+        fixed = not isinstance(self.request.loss, Unspecified)
+        spans = data.encoding.spans if data.encoding and fixed else []
         return Summary(
             n,
-            Layout(points, targets, strata, inputs.columns, inputs.y_column),
+            Layout.of(inputs, spans, points, targets, strata),
             given is not None,
-            inputs.table.take(indices),
-            inputs.y and inputs.y.take(indices),
-            None if groups is None else groups.labels[groups.codes[rows]],
+            points,
+            targets,
+            strata,
             data.weights_of(rows) * data.unit / probabilities,
             probabilities,
             indices,
@@ -211,10 +213,8 @@ class Reducer:
     def finish(self, summary: Summary, rng: np.random.Generator) -> Coreset:
         if summary.layout is None:
             raise ValueError("The data is empty: there is no row of positive weight yet.")
-        inputs, y_column = summary.inputs(), summary.layout.y_column
-        source = Source(
-            summary.n, summary.weighted, y_column, summary.indices, summary.probabilities
-        )
+        inputs, names = summary.inputs(), (summary.layout.y_column, summary.layout.named)
+        source = Source(summary.n, summary.weighted, *names, summary.indices, summary.probabilities)
         with inputs.call():
             return Plan(inputs, self.request, rng).draw(rng, source)
 

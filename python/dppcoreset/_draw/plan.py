@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._checks import integer, one_of
-from .._input.arguments import Inputs
+from .._input.arguments import Inputs, Named
 from .._result.coreset import Coreset, Origin
 from .._result.estimates import ErrorTerms
 from .._types import Floats, Indices
@@ -57,6 +57,7 @@ class Source(NamedTuple):
     n: int
     weighted: bool
     y_column: str | list[str] | None
+    named: Named
     indices: Indices | None = None
     probabilities: Floats | None = None
 
@@ -104,7 +105,8 @@ class Plan:
 
     def draw(self, rng: np.random.Generator, source: Source | None = None) -> Coreset:
         inputs, data, request = self._inputs, self._data, self._request
-        source = source or Source(inputs.table.n, inputs.sample_weight is not None, inputs.y_column)
+        weighted = inputs.sample_weight is not None
+        source = source or Source(inputs.table.n, weighted, inputs.y_column, inputs.named)
         draw = self._design.draw(rng)
         order = draw.rows.argsort(kind="stable")
         rows, probabilities = draw.rows[order], draw.probabilities[order]
@@ -139,6 +141,7 @@ class Plan:
             asked_scale=request.scale,
             min_per_stratum=request.min_per_stratum,
             strata=None if groups is None else groups.labels[groups.codes[rows]],
+            named=source.named,
         )
         return Coreset(
             indices,

@@ -52,7 +52,8 @@ class Sampler:
         request = Request.checked(m, loss, method, weights, scale, min_per_stratum)
         self._inputs = inputs = Inputs(X, y, sample_weight, strata, columns)
         self._settings, self._rng = (n_threads, progress), np.random.default_rng(rng)
-        self._arguments = (X, y, sample_weight, strata, inputs.columns), request
+        columns = inputs.columns if inputs.named.columns else None
+        self._arguments = (X, y, sample_weight, strata, columns), request
         self._first_state = self._rng.bit_generator.state
         with inputs.call(*self._settings):
             self._plan = Plan(inputs, request, self._rng)

@@ -1,7 +1,7 @@
 """Checks the arguments that describe data, once, and turns them into Data."""
 
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
@@ -18,8 +18,19 @@ from .targets import Targets
 _WEIGHT_RANGE = 1e60
 
 
+class Named(NamedTuple):
+    """Which arguments named columns. Later chunks must name the same."""
+
+    columns: bool = False  # A column that was asked for by name is never set aside.
+    sample_weight: list[Any] | None = None
+    strata: list[Any] | None = None
+
+
 class Inputs:
-    """X with whatever is given per row. For a table, those may be names of its columns."""
+    """X with whatever is given per row. For a table, those may be names of its columns.
+
+    `strict` is false if `columns` only repeats the default of an earlier call.
+    """
 
     def __init__(
         self,
@@ -30,17 +41,21 @@ class Inputs:
         columns: Any = None,
         *,
         name: str = "X",
+        strict: bool = True,
     ) -> None:
         self.table = as_table(X, name)
         self._reserved: list[Any] = []
         check_order({name: X, "y": y, "sample_weight": sample_weight, "strata": strata})
         self.y = None if y is None else self._per_row("y", y)
         self.y_column = y if isinstance(y, str) else named_columns(y, self.table.names) or None
-        self.strata = None if strata is None else self._strata(strata)
+        self.strata: list[Any] | None
+        self.strata, strata_names = (None, None) if strata is None else self._strata(strata)
         self.sample_weight = None
         if sample_weight is not None:
             weights = self._per_row("sample_weight", sample_weight)
             self.sample_weight = non_negative(weights, "sample_weight")
+        weight_names = named_columns(sample_weight, self.table.names) or None
+        self.named = Named(strict and columns is not None, weight_names, strata_names)
 
         # A target, weight, stratum or stored index is no coordinate unless it is asked for.
         self._reserved += self.table.index_names()
@@ -74,10 +89,13 @@ class Inputs:
             )
         return table
 
-    def _strata(self, strata: Any) -> list[Any]:
+    def _strata(self, strata: Any) -> tuple[list[Any], list[Any] | None]:
+        """The columns of labels, and their names if those tell them apart."""
         if names := self._named(strata):
-            return [self.table.column(name) for name in names]
-        return label_columns(self._per_row("strata", strata))
+            return [self.table.column(name) for name in names], names
+        table = self._per_row("strata", strata)
+        named = table.has_names and len(table.names) > 1
+        return label_columns(table), list(table.names) if named else None
 
     def call(self, n_threads: int | None = None, progress: bool | None = None) -> Call:
         return Call(n_threads, progress, self._not_finite_error)
@@ -93,13 +111,19 @@ class Inputs:
         ]
         return ValueError(f"{error} The columns {others} have some too.") if others else error
 
-    def data(self, reading: Reading = "numbers") -> Data:
-        """The rows of positive weight. Call this inside `call()`, which words its errors."""
+    def data(self, reading: Reading = "numbers", lenient: bool = False) -> Data:
+        """The rows of positive weight. Call this inside `call()`, which words its errors.
+
+        If `lenient`, a column that has no coordinates is set aside, unless it was asked for.
+        """
         if self.table.n == 0:
             raise ValueError(f"{self.table.name} is empty: it has no rows.")
         targets = None if self.y is None else Targets(self.y)
-        parts, self.labels, encoding = encode(self.table, self.columns, reading)
+        lenient = lenient and not self.named.columns
+        parts, self.labels, encoding = encode(self.table, self.columns, reading, lenient)
         data = Data(parts, len(self.labels), targets, encoding=encoding)
+        tabular = self.table.has_names or bool(encoding and encoding.vectors)
+        data.has_units = (tabular and len(self.names) > 1) or bool(encoding and encoding.mixed)
         if (weights := self.sample_weight) is not None:
             least, unit = weights.min(), weights.max()
             if unit == 0:
@@ -151,14 +175,17 @@ def check_order(arguments: dict[str, Any]) -> None:
             )
 
 
+def was_reset(index: Any) -> bool:
+    return np.array_equal(index, np.arange(len(index)))
+
+
 def _are_reordered(ours: Any, theirs: Any) -> bool:
     """Whether two pandas indexes hold the labels that they share in different orders."""
     if ours.is_monotonic_increasing and theirs.is_monotonic_increasing:
         return False
     shared, again = ours[ours.isin(theirs)], theirs[theirs.isin(ours)]
     # An index that was reset to 0, 1, 2, ... shares some labels with another only by accident.
-    was_reset = any(np.array_equal(index, np.arange(len(index))) for index in (ours, theirs))
-    if was_reset and min(len(shared), len(again)) < len(ours):
+    if (was_reset(ours) or was_reset(theirs)) and min(len(shared), len(again)) < len(ours):
         return False
     return not shared.equals(again)
 

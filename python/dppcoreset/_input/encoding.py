@@ -16,7 +16,7 @@ from .._native.runtime import Call
 from .._types import Array, Floats, Indices
 from . import sparse
 from .categories import Embedded, embedded, indicators, is_nearly_distinct
-from .tables import Category, Column, Numbers, Sparse, Table
+from .tables import Category, Column, Numbers, Sparse, Table, Unreadable, UnreadableColumns
 
 # What a loss can make of a table. "indicators" leave out the first level of each category, which
 # an intercept stands for, and "indicators alone" keep that of the first category.
@@ -46,6 +46,7 @@ class Encoding(NamedTuple):
     categories: Sequence[Embedded] = ()  # of all rows of the table
     flagged: Sequence[int] = ()  # the coordinates with gaps, whose flags come before `unitless`
     wide: Any = None  # the CSR matrix, if the coordinates are only a projection of it
+    vectors: Sequence[Sequence[int]] = ()  # the coordinates of each column of vectors
 
 
 class Encoded(NamedTuple):
@@ -58,8 +59,27 @@ def width(part: Part) -> int:
     return part.cols if isinstance(part, _core.Features) else 1 if part.ndim == 1 else part.shape[1]
 
 
-def encode(table: Table, names: Sequence[Any] | None, reading: Reading) -> Encoded:
-    """`names` are the columns to read, or None for all."""
+def encode(
+    table: Table, names: Sequence[Any] | None, reading: Reading, lenient: bool = False
+) -> Encoded:
+    """`names` are the columns to read, or None for all. If `lenient`, those that have no
+    coordinates are set aside, as long as another is left."""
+    try:
+        return _encoded(table, names, reading, lenient)
+    except UnreadableColumns as error:
+        if not lenient:
+            raise
+        faults = error.faults
+    used = table.names if names is None else names
+    if not (others := [name for name in used if name not in faults]):
+        return _encoded(table, names, reading, lenient=False)
+    parts, labels, encoding = encode(table, others, reading, lenient)
+    encoding = encoding or Encoding(table, others, _number_spans(others), mixed=False)
+    aside = [Span(name, f"set aside, for holding {fault}", ()) for name, fault in faults.items()]
+    return Encoded(parts, labels, encoding._replace(spans=encoding.spans + aside))
+
+
+def _encoded(table: Table, names: Sequence[Any] | None, reading: Reading, lenient: bool) -> Encoded:
     columns = table.read(names)
     used = table.names if names is None else names
     if isinstance(columns[0], Sparse):
@@ -70,6 +90,10 @@ def encode(table: Table, names: Sequence[Any] | None, reading: Reading) -> Encod
     # Other losses find a gap when they read it, but here it changes the coordinates.
     if plain and (reading != "anything" or _are_finite(parts)):
         return Encoded(parts, used)
+    if lenient and (
+        infinite := [n for n, c in zip(used, columns, strict=False) if _is_infinite(c)]
+    ):
+        raise table.refusal(dict.fromkeys(infinite, Unreadable("an infinity")))
     if reading == "anything":
         return _with_gaps_and_categories(table, used, columns)
     return _as_terms(table, used, columns, reading)
@@ -105,6 +129,13 @@ def _are_finite(parts: tuple[Array, ...]) -> bool:
     return False
 
 
+def _is_infinite(column: Column) -> bool:
+    """Whether it holds an infinity. The columns of a matrix cannot be set aside one by one."""
+    if not isinstance(column, Numbers) or column.kind == "matrix":
+        return False
+    return column.values.dtype.kind == "f" and bool(np.isinf(column.values).any())
+
+
 def gaps_in(values: Array) -> Array:
     """For each column of the values, whether it holds a NaN."""
     if values.dtype.kind != "f":
@@ -112,9 +143,13 @@ def gaps_in(values: Array) -> Array:
     return np.atleast_1d(np.isnan(values.min(axis=0)))
 
 
+def _number_spans(names: Sequence[Any], start: int = 0) -> list[Span]:
+    return [Span(name, "number", [start + j]) for j, name in enumerate(names)]
+
+
 def _spans(name: Any, column: Numbers, start: int, names: Sequence[Any]) -> list[Span]:
     if column.kind == "matrix":
-        return [Span(own, "number", [start + j]) for j, own in enumerate(names)]
+        return _number_spans(names, start)
     count = width(column.values)
     how = f"vectors of {count}" if column.kind == "vectors" else column.kind
     return [Span(name, how, range(start, start + count))]
@@ -175,6 +210,7 @@ def _with_gaps_and_categories(table: Table, names: Sequence[Any], columns: list[
     for name, column in numbers:
         spans += _spans(name, column, spans[-1].coordinates[-1] + 1 if spans else 0, names)
 
+    vectors = [span.coordinates for span in spans if len(span.coordinates) > 1]
     gaps = np.concatenate([np.empty(0, bool), *(gaps_in(column.values) for _, column in numbers)])
     flagged: list[int] = []
     for place, (name, how, coordinates, _) in enumerate(spans):
@@ -200,7 +236,9 @@ def _with_gaps_and_categories(table: Table, names: Sequence[Any], columns: list[
     mixed = bool(categories) or any(column.kind == "time" for _, column in numbers)
     order = {name: place for place, name in enumerate(names)}
     spans.sort(key=lambda span: order[span.name])
-    encoding = Encoding(table, names, spans, mixed, slice(first, end), categories, flagged)
+    encoding = Encoding(
+        table, names, spans, mixed, slice(first, end), categories, flagged, vectors=vectors
+    )
     if not parts:  # all rows are then alike
         return Encoded((np.broadcast_to(0.0, table.n),), names[:1], encoding)
     return Encoded(tuple(parts), _labels(spans), encoding)

@@ -5,24 +5,20 @@ from typing import Any
 import numpy as np
 
 from .encoding import width
-from .tables import Column, Numbers, Sparse, Table, as_table
+from .tables import Column, Numbers, Sparse, Table, UnreadableColumns, as_table
 
 _ROWS = 32
 
 
 def preview(table: Table) -> tuple[list[Column], list[Any]]:
     """The columns as read from a few rows, and the names of those that cannot be read."""
-    few = as_table(table.take(np.arange(0, table.n, table.n // _ROWS + 1)), table.name)
+    step = table.n // _ROWS + 1
+    few = table if step == 1 else as_table(table.take(np.arange(0, table.n, step)), table.name)
     try:
         return few.read(), []
-    except TypeError:
-        columns, unreadable = [], []
-    for name in few.names:
-        try:
-            columns += few.read([name])
-        except TypeError:
-            unreadable.append(name)
-    return columns, unreadable
+    except UnreadableColumns as error:
+        readable = [name for name in few.names if name not in error.faults]
+        return few.read(readable), list(error.faults)
 
 
 def row_width(table: Table) -> int:

@@ -45,6 +45,7 @@ class Data:
     positions: Indices | None = None
     scaling: Scaling | None = None
     encoding: Encoding | None = None  # None for plain numbers
+    has_units: bool = False  # whether these are several columns of a table, each in its own unit
 
     def __post_init__(self) -> None:
         first = self.parts[0]

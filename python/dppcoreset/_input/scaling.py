@@ -28,8 +28,11 @@ def moved_to_origin(data: Data) -> tuple[Data, Floats | None]:
     return replace(data, parts=parts, y=data.y and Targets(data.y.table, movable=True)), origin
 
 
-def standardised(data: Data, centre: bool = True) -> Data:
-    deviation = data.moments.deviation
+def standardised(data: Data, centre: bool = True, whole_vectors: bool = False) -> Data:
+    """With `whole_vectors`, a column of vectors keeps its shape, and has a variance of 1 in all."""
+    deviation = data.moments.deviation.copy()
+    for coordinates in data.encoding.vectors if data.encoding and whole_vectors else ():
+        deviation[coordinates] = math.hypot(*deviation[coordinates])
     scale = 1 / np.where(deviation > _INVERTIBLE, deviation, 1.0)
     if data.encoding:
         unitless, flagged = data.encoding.unitless, list(data.encoding.flagged)

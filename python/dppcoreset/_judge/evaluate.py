@@ -204,9 +204,11 @@ def evaluate(
     if not isinstance(c, Coreset):
         raise TypeError(f"c must be a Coreset, not {type(c).__name__}. Call evaluate(c, X).")
     origin = c._origin
-    inputs = Inputs(X, origin.y_column if y is None else y, sample_weight, None, origin.columns)
+    y = origin.y_column if y is None else y
+    inputs = Inputs(X, y, sample_weight, None, origin.columns, strict=False)
     named = None if loss is None else resolve_loss(loss)
     with inputs.call():
         check_source(c, inputs, named)
-        judge = Judge(inputs, named or origin.loss, origin.scale, np.random.default_rng(rng))
+        scale = origin.scale if named is None else origin.asked_scale
+        judge = Judge(inputs, named or origin.loss, scale, np.random.default_rng(rng))
         return judge.report(c, origin.n)

@@ -25,8 +25,8 @@ def check_source(c: Coreset, inputs: Inputs, named: Loss | None) -> None:
         raise ValueError(
             f"X has {inputs.table.n} rows, but the coreset was drawn from {c._origin.n}."
         )
-    given = Inputs(inputs.table.take(c.indices), columns=c._origin.columns)
-    if not _are_equal(given, Inputs(c.points, columns=c._columns)):
+    given = Inputs(inputs.table.take(c.indices), columns=c._origin.columns, strict=False)
+    if not _are_equal(given, Inputs(c.points, columns=c._columns, strict=False)):
         raise ValueError(
             "X differs from the coreset at its indices. Pass the rows it came from, and leave the "
             "values in c.points as they were drawn."
@@ -36,7 +36,7 @@ def check_source(c: Coreset, inputs: Inputs, named: Loss | None) -> None:
 
 
 def _are_equal(first: Inputs, second: Inputs) -> bool:
-    ours, theirs = first.data("anything"), second.data("anything")
+    ours, theirs = (own.data("anything", lenient=True) for own in (first, second))
     if is_wide(ours) and is_wide(theirs):
         left, right = true_rows(ours), true_rows(theirs)
         return bool(left.shape == right.shape and (left != right).nnz == 0)
@@ -64,7 +64,8 @@ def _entries(targets: Any) -> list[Any]:
 
 
 def _reads_y(loss: Loss, c: Coreset) -> bool:
-    return loss._reads_y(loss._read(Inputs(c.points, c.targets, columns=c._columns)))
+    inputs = Inputs(c.points, c.targets, columns=c._columns, strict=False)
+    return loss._reads_y(loss._read(inputs))
 
 
 def _check_weights(c: Coreset, weights: Floats | None) -> None:

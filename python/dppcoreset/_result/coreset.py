@@ -2,8 +2,10 @@
 
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from .._input.arguments import Named
 from .._input.encoding import Span
 from .._input.tables import as_table, trimmed
 from .._types import Array, Floats, Indices
@@ -33,12 +35,21 @@ class Origin(NamedTuple):
     asked_scale: bool | None
     min_per_stratum: int
     strata: Array | None  # the labels of the coreset's rows, as objects
+    named: Named
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Origin, tuple(self._replace(loss=self.loss._packed()))
 
     def __deepcopy__(self, memo: Any) -> "Origin":
         return self  # it never changes, and a copy through __reduce__ could lose the loss
+
+
+@dataclass
+class Loaded:
+    """A file that rows were loaded from, as this program last saw it."""
+
+    path: Path
+    digest: bytes
 
 
 @dataclass(eq=False, repr=False)
@@ -67,6 +78,7 @@ class Coreset(Questions):
     """Each row's inclusion probability; for independent draws, its expected count."""
     _origin: Origin = field(kw_only=True)
     _errors: ErrorTerms = field(kw_only=True)
+    _loaded: tuple[Loaded, ...] = field(default=(), kw_only=True)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -124,7 +136,8 @@ class Coreset(Questions):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the coreset to a Parquet file, which `load` and any other reader can open.
 
-        An earlier file is replaced only once the new one is whole. This needs the `parquet` extra.
+        An earlier file is replaced only once the new one is whole. Unused categories are left out,
+        unless they are ordered. This needs pyarrow.
 
         Parameters
         ----------
@@ -136,7 +149,7 @@ class Coreset(Questions):
         TypeError
             If a column holds objects that only their own code could rebuild.
         OSError
-            If the file cannot be written.
+            If the file cannot be written, or has changed since these rows were loaded from it.
 
         Examples
         --------

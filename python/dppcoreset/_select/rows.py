@@ -10,8 +10,16 @@ from .._chunked.lazy import is_lazy
 from .._input.arguments import Inputs
 from .._input.tables import is_dask
 from .._types import Columns, Indices, PerRow, Rows, Seed
+from ..losses import Loss
 from ..losses._unspecified import Unspecified
 from .pools import representatives
+
+
+class _Distances(Unspecified):
+    """Reads any table, but leaves distances between numbers as they are, and drops no column."""
+
+    _reading = "anything"
+    _read, _scaled = Loss._read, Loss._scaled
 
 
 def select(
@@ -35,7 +43,7 @@ def select(
     Parameters
     ----------
     X : array or table
-        Anything in memory that `coreset` takes, read as it is when no loss is given.
+        Any table in memory, with its text, times and gaps.
     m : int
         The number of rows. If no more than m can be chosen, all of those are returned.
     given : array_like or set of int, optional
@@ -43,7 +51,9 @@ def select(
     sample_weight : array or str, optional
         Non-negative weights of the rows, or the name of a column. A row of weight 0 is never
         returned, but may be in `given`.
-    columns, scale, rng, n_threads, progress
+    scale : bool, optional
+        Whether to standardise the columns. By default, only if one holds categories or times.
+    columns, rng, n_threads, progress
         As for `coreset`.
 
     Returns
@@ -74,7 +84,8 @@ def select(
     inputs = Inputs(X, sample_weight=sample_weight, columns=columns)
     chosen = positions("given", () if given is None else given, inputs.table.n)
     with inputs.call(n_threads, progress):
-        data, _ = Unspecified()._checked(inputs, scale)
+        data, _ = _Distances()._checked(inputs, scale)
+        m = min(m, data.n)
         picks = representatives(data, m, np.unique(chosen), generator)
     if len(picks) == m:
         return picks

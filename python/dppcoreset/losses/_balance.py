@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._input.rows import Data
-from .._input.scaling import robust_scaling
+from .._input.scaling import by_column, robust_scaling
 from .._native import _core
-from .._types import Codes, Floats, Points
+from .._types import Codes, Floats, Indices, Points
 from ._geometry import leading_directions
 from ._profile import Balance, Cells, Term
 
@@ -23,6 +23,7 @@ MOST_FEATURES = 1024  # of one term; more would gain little, as a level has abou
 # Waves run in a few leading directions. From a row to the mean, they turn by these many radians.
 _WAVE_DIMENSIONS, _RADIANS = 24, np.geomspace(0.5, 8, 256)
 _WAVE_IMPORTANCE = 2
+_MEANS_IMPORTANCE = 0.2
 
 
 class Totals(NamedTuple):
@@ -100,6 +101,16 @@ def waves(x: _core.Features, rng: np.random.Generator) -> Term:
     turns = rng.standard_normal((x.cols, len(_RADIANS))) * _RADIANS / (2 * math.pi)
     phases = _core.Transformed(x, turns * _inverse_spread(x))
     return Term(_core.Fourier(phases, 1.0, False), _WAVE_IMPORTANCE)
+
+
+def column_means(data: Data) -> Balance:
+    """Each column in its own unit, as distances leave out those that a larger one dwarfs."""
+
+    def balance(rows: Indices, masses: Floats, rng: np.random.Generator) -> list[Term]:
+        own = data.subset(rows, masses / masses.max())
+        return [Term(own.features(by_column(own)), _MEANS_IMPORTANCE)]
+
+    return balance
 
 
 def smooth_functions(data: Data) -> Balance:

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from .._checks import MAX_CLASSES
+from .._input.arguments import Inputs
 from .._input.groups import Groups, by_rarest_label
 from .._input.rows import Data
+from .._input.scaling import standardised
 from ._any_model import any_model_profile
+from ._balance import column_means, together
 from ._base import Loss
 from ._categories import with_categories
 from ._clustering.loss import KMeans
@@ -17,6 +20,7 @@ from ._clustering.profile import clustering_formula, clustering_profile
 from ._least_squares import LeastSquares
 from ._logistic import FEW_CLASSES, Logistic
 from ._profile import Formula, Profile, share_among
+from ._wide import is_wide
 
 _K = 10
 _ROWS_PER_CLASS = 4  # numbers count as classes only if the coreset has this many rows for each
@@ -65,10 +69,19 @@ class Unspecified(Loss):
     """Without y, k-means for any k. With y, any model that predicts it."""
 
     _movable = True
-    _reading = "anything"
 
     def __repr__(self) -> str:
         return "none given"
+
+    def _read(self, inputs: Inputs) -> Data:
+        return inputs.data("anything", lenient=True)
+
+    def _scaled(self, data: Data, scale: bool | None) -> Data:
+        """A table's columns have unrelated units, and the largest would get all the care."""
+        wanted = data.has_units if scale is None else scale
+        if wanted and not is_wide(data):
+            return standardised(data, whole_vectors=True)
+        return super()._scaled(data, scale)
 
     def _concrete(self, data: Data) -> Loss:
         if data.y is None:
@@ -91,13 +104,16 @@ class Unspecified(Loss):
     def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
         if data.y is None:
             profile = clustering_profile(data, _K, m, 2, rng, for_tree, any_k=True)
-            return with_categories(profile, data, m)
+            assert profile.balance is not None
+            balance = together(profile.balance, column_means(data))
+            return with_categories(profile._replace(balance=balance), data, m)
         return supervised_profile(data, m, rng)
 
     def _formula(self, data: Data, m: int, rng: np.random.Generator) -> Formula | None:
         if data.y is not None or (data.encoding and data.encoding.categories):
             return None
-        return clustering_formula(data, _K, m, 2, rng, any_k=True)
+        formula = clustering_formula(data, _K, m, 2, rng, any_k=True)
+        return formula and formula._replace(balance=together(formula.balance, column_means(data)))
 
     def _rough_profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
         if data.y is not None:

@@ -41,7 +41,6 @@ class ArrayTable(Table):
                 "scipy.sparse.csr_array, or make it dense."
             )
         if hasattr(source, "detach"):
-            require("torch")
             self._tensor = source = source.detach()  # Its history would hold on to every row.
             source = source.float() if "bfloat" in str(source.dtype) else source
         listed = isinstance(source, list | tuple)
@@ -115,10 +114,18 @@ class ArrayTable(Table):
 
     def layout(self) -> str:
         kind = "an array" if self._tensor is None else f"a {self._tensor.dtype} tensor"
-        fields = self._array.dtype.names
-        text = self._array.size > 0 and isinstance(self._array.flat[0], str)
-        contents = fields or ("text" if text else "numbers")
-        return f"{kind} of {contents} with rows of shape {self._array.shape[1:]}"
+        fields = f" and fields {sorted(self.names)}" if self._array.dtype.names else ""
+        return f"{kind} with rows of shape {self._array.shape[1:]}{fields}"
+
+    def kinds(self) -> dict[Any, frozenset[str]]:
+        if self._array.dtype.kind in "iub" or (
+            self._array.dtype.kind == "f" and len(self.names) > 1
+        ):
+            return dict.fromkeys(self.names, frozenset(["numbers"]))
+        return {name: _numpy.kinds_in(self.column(name)) for name in self.names}
+
+    def reordered(self, names: Sequence[Any]) -> Any:
+        return self._source[list(names)].astype([(name, self._array.dtype[name]) for name in names])
 
     def frame_names(self) -> Sequence[Any]:
         return self._array.dtype.names or [f"x{j}" for j in self.names]

@@ -45,6 +45,10 @@ def cast(table: Any, place: int, field: Any) -> Any:
     return table.set_column(place, field, table.column(place).cast(field.type))
 
 
+def kinds(table: Any) -> dict[Any, frozenset[str]]:
+    return {}  # Arrow has no type that could hold two kinds.
+
+
 def values(column: Any) -> Array:
     """Arrow's own conversion reads a null in a dictionary column as one of the entries."""
     if not pa.types.is_dictionary(column.type) or len(column) == 0:

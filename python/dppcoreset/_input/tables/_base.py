@@ -13,7 +13,7 @@ from ..._native.runtime import missing_value_error
 from ..._types import Array, Indices
 from ._column import Category, Column, Levels, Numbers
 from ._numpy import as_category
-from ._reading import Unreadable, is_null, native
+from ._reading import Unreadable, UnreadableColumns, is_null, native
 
 _KINDS = {"U": "text", "S": "text", "T": "text", "M": "dates", "m": "durations", "c": "complex"}
 _CONVERT = "Convert it to real numbers."
@@ -57,6 +57,11 @@ class Table(ABC):
     names: Sequence[Any]
     coded: Collection[Any] = ()  # the columns whose numbers stand for categories
 
+    @property
+    def has_names(self) -> bool:
+        """Whether the columns have names, and not only positions as in a plain array."""
+        return not isinstance(self.names, range)
+
     @abstractmethod
     def take(self, rows: Indices, trim: bool = False) -> Any:
         """These rows in the user's own container, sharing no buffer or label with the others.
@@ -81,6 +86,14 @@ class Table(ABC):
     def cast(self, types: Any) -> Any:
         """The container with these types. Raises an error if a value would change."""
 
+    def kinds(self) -> dict[Any, frozenset[str]]:
+        """What each column holds, where widening its type could mix values of several kinds."""
+        return {}
+
+    def reordered(self, names: Sequence[Any]) -> Any:
+        """The container with its columns in this order."""
+        return self.select(names)
+
     @abstractmethod
     def column(self, name: Any) -> Any:
         """One column, in the container's own type for it."""
@@ -91,7 +104,8 @@ class Table(ABC):
 
     @abstractmethod
     def layout(self) -> str:
-        """Equal for tables that differ only in their types and rows, and readable in an error."""
+        """Equal for tables that differ only in their rows, their types and the order of named
+        columns. It is readable in an error."""
 
     @abstractmethod
     def frame_names(self) -> Sequence[Any]:
@@ -132,7 +146,7 @@ class Table(ABC):
                 is_late = isinstance(column, Category)
                 columns.append(Category(partial(self._levels, name, column)) if is_late else column)
         if faults:
-            raise self._refusal(faults)
+            raise self.refusal(faults)
         return columns
 
     def _levels(self, name: Any, category: Any, rows: Indices | None) -> Levels:
@@ -140,14 +154,16 @@ class Table(ABC):
         try:
             levels: Levels = category.levels(rows)
         except Unreadable as fault:
-            raise self._refusal({name: fault}) from None
+            raise self.refusal({name: fault}) from None
         return levels
 
-    def _refusal(self, faults: dict[Any, Unreadable]) -> TypeError:
+    def refusal(self, faults: dict[Any, Unreadable]) -> UnreadableColumns:
         listed = "; ".join(f"column {name!r} holds {fault}" for name, fault in faults.items())
-        return TypeError(
+        error = UnreadableColumns(
             f"{self.name} cannot be read: {listed}. Convert these, or name others with columns=."
         )
+        error.faults = faults
+        return error
 
     def take_columns(self, rows: Indices, names: Sequence[Any]) -> Any:
         """As `take`, with only these columns."""

@@ -1,8 +1,8 @@
 """pandas, polars and Arrow tables, through narwhals.
 
 What narwhals would do inexactly or in too much memory is in one module for each library. Each has
-`take`, `take_column`, `stack`, `has_categories`, `types`, `common_types`, `cast`, `values` and
-`read`.
+`take`, `take_column`, `stack`, `has_categories`, `types`, `common_types`, `cast`, `kinds`,
+`values` and `read`.
 """
 
 from collections.abc import Sequence
@@ -56,9 +56,11 @@ class FrameTable(Table):
                 before, after = (nw.from_native(f)[:, place].to_list() for f in (given, frame))
                 for old, new in zip(before, after, strict=True):
                     if not (is_null(new) if is_null(old) else old == new):
-                        name = self.names[place]
-                        raise ValueError(f"{old!r} in column {name!r} would become {new!r}")
+                        raise ValueError(f"{old!r} would become {new!r}")
         return self._container(frame)
+
+    def kinds(self) -> dict[Any, frozenset[str]]:
+        return dict(self._library.kinds(self._native))
 
     def column(self, name: Any) -> Any:
         return self._frame.get_column(name).to_native()
@@ -95,7 +97,7 @@ class FrameTable(Table):
         return bool(self._library.has_categories(self._native))
 
     def layout(self) -> str:
-        return f"a {self._frame.implementation} table with columns {list(self.names)}"
+        return f"a {self._frame.implementation} table with columns {sorted(self.names, key=repr)}"
 
     def frame_names(self) -> Sequence[Any]:
         return self._named().columns

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, MutableMapping, MutableSequence, MutableSet
 from decimal import Decimal
 from functools import partial
-from itertools import count
+from itertools import count, filterfalse
 from numbers import Complex, Real
 from operator import attrgetter, methodcaller
 from typing import Any
@@ -31,6 +31,14 @@ from ._reading import (
 _EPOCH = dt.datetime(1970, 1, 1)
 _REUSES = 16  # with fewer rows per object, grouping by address costs more than it saves
 _CONTAINERS = np.ndarray, np.void, tuple, MutableSequence, MutableMapping, MutableSet
+_KINDS: dict[str, Any] = {  # The first that fits names a value.
+    "durations": dt.timedelta | np.timedelta64,
+    "numbers": Complex | Decimal | np.bool_,
+    "text": str,
+    "bytes": bytes,
+    "times": dt.datetime | np.datetime64,
+    "lists": list | tuple | np.ndarray,
+}
 _NULL_TYPES = "NoneType", "NAType", "NaTType", "MaskedConstant"
 
 
@@ -226,6 +234,25 @@ def _read_lists(lists: Array, present: Array | None) -> Numbers:
     except TypeError as error:
         raise Unreadable("arrays of no dimensions") from error
     return vectors(lengths, items, present)
+
+
+def kinds_in(values: Array) -> frozenset[str]:
+    """The kinds of the values that are not missing. A chunk's type may widen only within one."""
+    values = unmasked(values).ravel()
+    if values.dtype.kind in "OT":
+        values = values.astype(object, copy=False)
+        codes, firsts = by_bytes(_each(type, values))
+        each_type = (values[codes == code] for code in range(len(firsts)))
+        known = (next(filterfalse(is_null, own), None) for own in each_type)
+        return frozenset(_kind_of(value) for value in known if value is not None)
+    return frozenset(map(_kind_of, values[values == values][:1]))
+
+
+def _kind_of(value: Any) -> str:
+    if isinstance(value, dt.datetime) and value.tzinfo:
+        return "times with a zone"
+    kinds = (name for name, types in _KINDS.items() if isinstance(value, types))
+    return next(kinds, f"values of type {type(value).__name__}")
 
 
 def as_category(numbers: Array) -> Category:

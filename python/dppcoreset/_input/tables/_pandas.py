@@ -20,6 +20,10 @@ def _in_arrow(dtype: Any) -> bool:
     return getattr(dtype, "storage", None) == "pyarrow"
 
 
+def _is_unordered(dtype: Any) -> bool:
+    return isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered
+
+
 def _is_dictionary(dtype: Any) -> bool:
     return isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary")
 
@@ -63,7 +67,7 @@ def _take_array(array: Any, rows: Indices, trim: bool) -> Any:
         from ._arrow_rows import take_column
 
         return dtype.__from_arrow__(take_column(array.__arrow_array__(), rows, trim))
-    if trim and isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered:
+    if trim and _is_unordered(dtype):
         categories, codes = _used(dtype.categories, array.codes[rows], trim)
         return pd.Categorical.from_codes(codes, categories)
     if type(array) is pd.arrays.NumpyExtensionArray:
@@ -153,22 +157,51 @@ def has_categories(frame: Any) -> bool:
 
 def types(frame: Any) -> list[Any]:
     """Unordered categories count as one type, because `stack` can always join them."""
-    return [
-        _ANY_CATEGORIES if isinstance(dtype, pd.CategoricalDtype) and not dtype.ordered else dtype
-        for dtype in frame.dtypes
-    ]
+    return [_ANY_CATEGORIES if _is_unordered(dtype) else dtype for dtype in frame.dtypes]
 
 
 def common_types(frames: list[Any]) -> list[Any]:
-    joined = types(pd.concat([frame.iloc[:1] for frame in frames]))
     return [
-        _ANY_CATEGORIES if all(dtype is _ANY_CATEGORIES for dtype in own) else common
-        for common, *own in zip(joined, *map(types, frames), strict=True)
+        own[0] if own.count(own[0]) == len(own) else _common([f.iloc[:, place] for f in frames])
+        for place, own in enumerate(zip(*map(types, frames), strict=True))
     ]
 
 
+def _common(columns: list[Any]) -> Any:
+    """pandas would make objects of times in two zones, or beside a column of None."""
+    known = [column.iloc[:1] for column in columns if column.count()]
+    if known and all(isinstance(column.dtype, pd.DatetimeTZDtype) for column in known):
+        known = [column.dt.tz_convert(known[0].dt.tz) for column in known]
+    if known and all(_is_unordered(column.dtype) for column in known):
+        return _ANY_CATEGORIES
+    dtype = pd.concat(known or [columns[0]]).dtype
+    if len(known) < len(columns) and isinstance(dtype, np.dtype) and dtype.kind in "iub":
+        return pd.concat([column.iloc[:1] for column in columns]).dtype  # It must hold a gap.
+    return dtype
+
+
 def cast(frame: Any, place: int, dtype: Any) -> Any:
-    return _replaced(frame, {place: frame.iloc[:, place].astype(dtype)})
+    column = frame.iloc[:, place]
+    if column.count() == 0:  # Not every kind of gap converts to every type.
+        column = pd.Series(None, column.index, object)
+    return _replaced(frame, {place: column.astype(dtype)})
+
+
+def kinds(frame: Any) -> dict[Any, frozenset[str]]:
+    numbers, found = frozenset(["numbers"]), {}
+    for place, (dtype, count) in enumerate(zip(frame.dtypes, frame.count(), strict=True)):
+        if count:
+            own = numbers if dtype.kind in "fiub" else _kinds_in(frame.iloc[:, place].array)
+            found[frame.columns[place]] = own
+    return found
+
+
+def _kinds_in(array: Any) -> frozenset[str]:
+    if isinstance(array.dtype, pd.CategoricalDtype):
+        array = array.categories.array[np.unique(array.codes[array.codes >= 0])]
+    if isinstance(array, pd.arrays.NumpyExtensionArray) and array.dtype.kind == "O":
+        return _numpy.kinds_in(np.asarray(array))
+    return _numpy.kinds_in(np.fromiter([array[array.isna().argmin()]], object))
 
 
 def values(column: Any) -> Array:

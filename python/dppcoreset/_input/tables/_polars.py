@@ -34,7 +34,9 @@ def _owning(column: Any) -> Any:
     if column.dtype == pl.Object:
         objects = _numpy.owning(np.fromiter(column, object, len(column)))
         return pl.Series(column.name, objects.tolist(), pl.Object)
-    # polars has no call that copies text out, but its oldest format has no views.
+    # polars has no call that copies text out. Appending does, and so does its oldest format.
+    if column.dtype == pl.String:
+        return column + ""
     written = column.to_frame().write_ipc_stream(None, compat_level=pl.CompatLevel.oldest())
     return pl.read_ipc_stream(written.getvalue()).to_series().cast(column.dtype)
 
@@ -60,8 +62,14 @@ def cast(frame: Any, place: int, dtype: Any) -> Any:
     after = before.cast(dtype)
     # Python's own times end at microseconds, so comparing lists would miss lost nanoseconds.
     if before.dtype != pl.Null and not after.cast(before.dtype).equals(before):
-        raise ValueError(f"column {before.name!r} would lose digits as {dtype}")
+        raise ValueError(f"values of type {before.dtype} would change as {dtype}")
     return frame.with_columns(after)
+
+
+def kinds(frame: Any) -> dict[Any, frozenset[str]]:
+    """Only objects can be of two kinds."""
+    objects = (name for name, dtype in frame.schema.items() if dtype == pl.Object)
+    return {name: _numpy.kinds_in(np.fromiter(frame[name], object)) for name in objects}
 
 
 def values(column: Any) -> Array:

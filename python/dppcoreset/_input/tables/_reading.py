@@ -16,6 +16,12 @@ class Unreadable(TypeError):
     """Says what a column holds. The table adds the column's name and the remedy."""
 
 
+class UnreadableColumns(TypeError):
+    """A table's refusal, for a reader that can do without those columns."""
+
+    faults: dict[Any, Unreadable]
+
+
 def is_null(value: Any) -> bool:
     if value is None or type(value).__name__ in ("NAType", "MaskedConstant"):
         return True

@@ -19,11 +19,20 @@ def is_sparse(source: Any) -> bool:
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(source))
 
 
+def _columns(rows: Any, names: Sequence[Any]) -> Any:
+    """As rows[:, names], for which SciPy would take memory for every column that `rows` has."""
+    wanted = np.asarray(names)
+    kept = np.flatnonzero(np.isin(rows.indices[: rows.nnz], wanted, kind="sort"))
+    order = wanted.argsort(kind="stable")
+    places = order[wanted.searchsorted(rows.indices[kept], sorter=order)]
+    parts = rows.data[kept], places, kept.searchsorted(rows.indptr)
+    return type(rows)(parts, (rows.shape[0], len(wanted))).sorted_indices()
+
+
 class SparseTable(Table):
     """Any format is read as CSR with sorted, distinct entries. One dimension is one column."""
 
     def __init__(self, source: Any, name: str) -> None:
-        require("scipy")
         if source.ndim > 2:
             raise ValueError(
                 f"{name} must have one or two dimensions (rows, columns), but has shape "
@@ -48,7 +57,7 @@ class SparseTable(Table):
     def take_columns(self, rows: Indices, names: Sequence[Any]) -> Any:
         """For a user's loss, which gets float64 in CSR format."""
         taken = self._rows[rows]
-        return (taken if names == self.names else taken[:, list(names)]).astype(np.float64)
+        return (taken if names == self.names else _columns(taken, names)).astype(np.float64)
 
     def stacked(self, others: Sequence["SparseTable"]) -> Any:
         blocks = [table._rows for table in (self, *others)]
@@ -69,7 +78,7 @@ class SparseTable(Table):
         return self._as_given(self._rows.astype(types))
 
     def column(self, name: Any) -> Any:
-        return self._rows[:, [name]].toarray()[:, 0]
+        return _columns(self._rows, [name]).toarray()[:, 0]
 
     def _read_column(self, name: Any) -> Column:
         return self.read([name])[0]
@@ -92,7 +101,7 @@ class SparseTable(Table):
         return self.frame_names()
 
     def read(self, names: Sequence[Any] | None = None) -> list[Column]:
-        return [Sparse(self._rows if names is None else self._rows[:, list(names)])]
+        return [Sparse(self._rows if names is None else _columns(self._rows, names))]
 
     def resolve(self, columns: Any) -> list[Any]:
         """As for any table, without making a set of all the names."""

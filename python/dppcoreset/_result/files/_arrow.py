@@ -1,20 +1,11 @@
 """Arrow's columns. Each type is recorded in Arrow's IPC format, which is stable."""
 
-import base64
 from contextlib import suppress
 from typing import Any
 
-from .store import Description, Store, as_text, pa, pq
+from .store import Description, Store, pa, pq, read_schema, write_schema
 
 _FAULTS = pa.ArrowException, OSError, ValueError, OverflowError
-
-
-def write_schema(schema: Any) -> str:
-    return as_text(schema.serialize())
-
-
-def read_schema(text: str) -> Any:
-    return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(text)))
 
 
 def write(store: Store, name: str | None, column: Any) -> Description:

@@ -46,6 +46,8 @@ def _plain(dtype: Any) -> Any:
         return pl.List(_plain(dtype.inner))
     if dtype == pl.Array:
         return pl.Array(_plain(dtype.inner), dtype.size)
+    if dtype.base_type().__name__ == "Map":
+        return _plain(pl.List(pl.Struct({"key": dtype.key, "value": dtype.value})))
     return pl.String if dtype.base_type().__name__ in _AS_TEXT else dtype
 
 
@@ -55,6 +57,8 @@ def _write_dtype(dtype: Any) -> list[Any]:
         return [name, *([field.name, _write_dtype(field.dtype)] for field in dtype.fields)]
     if name in ("List", "Array"):
         return [name, _write_dtype(dtype.inner), *([dtype.size] if name == "Array" else [])]
+    if name == "Map":
+        return [name, _write_dtype(dtype.key), _write_dtype(dtype.value)]
     if name == "Enum":
         return [name, *dtype.categories]
     if name == "Categorical":
@@ -72,10 +76,18 @@ def _read_dtype(described: list[Any]) -> Any:
         return pl.Struct({field: _read_dtype(dtype) for field, dtype in parts})
     if name in ("List", "Array"):
         return (pl.List if name == "List" else pl.Array)(_read_dtype(parts[0]), *parts[1:])
+    if name == "Map":
+        return _type_named(name)(*map(_read_dtype, parts))
     if name == "Enum":
         return pl.Enum(parts)
     if name == "Categorical":
         own = [pl.Categories(*parts[:2], _read_dtype(parts[2]))] if parts else []
         return pl.Categorical(*own)
     arguments = dict(zip(_ARGUMENTS[name], parts, strict=True))
-    return getattr(pl, name)(**arguments)
+    return _type_named(name)(**arguments)
+
+
+def _type_named(name: str) -> Any:
+    if not hasattr(pl, name):
+        raise ImportError(f"polars {pl.__version__} has no type {name}. Upgrade it.", name="polars")
+    return getattr(pl, name)

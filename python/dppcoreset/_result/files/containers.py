@@ -8,7 +8,7 @@ import numpy as np
 from ..._input.tables import is_sparse
 from ..._optional import require
 from . import _arrow, _numpy, values
-from .store import Description, Store, pa
+from .store import Description, Store, pa, read_schema, write_schema
 
 _SPARSE_FORMATS = {name: name for name in ("csr", "csc", "coo", "lil", "dok")}
 
@@ -27,7 +27,7 @@ def write(store: Store, name: str, rows: Any, prefix: str = "") -> Description:
         columns = [_arrow.write(store, prefix + label, column) for label, column in named]
         return {
             "container": "arrow",
-            "schema": _arrow.write_schema(rows.schema),
+            "schema": write_schema(rows.schema),
             "columns": columns,
         }
     if nd.is_polars_series(rows) or nd.is_polars_dataframe(rows):
@@ -57,7 +57,7 @@ def read(store: Store, described: Description) -> Any:
         return _arrow.read(store, described)
     if container == "arrow":
         columns = [_arrow.read(store, column) for column in described["columns"]]
-        return pa.Table.from_arrays(columns, schema=_arrow.read_schema(described["schema"]))
+        return pa.Table.from_arrays(columns, schema=read_schema(described["schema"]))
     if container in ("polars", "polars column"):
         from . import _polars
 

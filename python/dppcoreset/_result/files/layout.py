@@ -2,12 +2,15 @@
 
 import dataclasses
 import os
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ... import losses
+from ..._input.arguments import Named
 from ..._input.encoding import Span
+from ..._input.strata import strata_of
 from ..._input.tables import as_table, trimmed
 from ...losses._pickling import _Missing
 from ...losses._unspecified import Unspecified
@@ -66,11 +69,12 @@ def save(c: Coreset, path: str | os.PathLike[str]) -> None:
         [values.write(span.name), span.how, list(map(int, span.coordinates))]
         for span in origin.spans or ()
     ]
-    store.write(path, file, document)
+    document["named"] = values.write(list(origin.named))
+    store.write(path, file, document, c._loaded)
 
 
 def load(path: str | os.PathLike[str]) -> Coreset:
-    with store.reading(path) as (file, document):
+    with store.reading(path) as (file, document, loaded):
         vectors = {name: np.array(file.get(place)) for name, place in document["vectors"].items()}
         rows, order, weights = vectors["row"], vectors["order"], vectors["weight"]
         if len(rows) != document["rows"] or (np.diff(rows) <= 0).any():
@@ -79,8 +83,12 @@ def load(path: str | os.PathLike[str]) -> Coreset:
             containers.read(file, document[part]) if part in document else None
             for part in ("points", "targets", "strata")
         )
+        settings = {name: values.read(document["settings"][name]) for name in _SETTINGS}
         origin = Origin(
-            **{name: values.read(document["settings"][name]) for name in _SETTINGS},
+            **settings,
+            named=Named(*values.read(document["named"]))
+            if "named" in document
+            else _inferred_names(points, settings["columns"], strata),
             loss=_read_loss(document["loss"]),
             spans=[Span(values.read(name), *rest) for name, *rest in document["spans"]] or None,
             deviations=_numpy.read(file, document["deviations"]),
@@ -91,8 +99,28 @@ def load(path: str | os.PathLike[str]) -> Coreset:
         terms = (vectors[term][places] for term in _TERMS)
         errors = ErrorTerms(vectors.get("unbiased", weights.copy()), places, *terms)
         return Coreset(
-            rows, weights, points, targets, vectors["probability"], _origin=origin, _errors=errors
+            *(rows, weights, points, targets, vectors["probability"]),
+            _origin=origin,
+            _errors=errors,
+            _loaded=(loaded,),
         )
+
+
+def _inferred_names(points: Any, columns: list[Any] | None, strata: Any) -> Named:
+    """For a file that does not say them. Strata were the unsampled columns with their labels."""
+    table = as_table(points, "points")
+    if columns is None or strata is None or not table.has_names:
+        return Named(columns is not None)
+    others = [name for name in table.names if name not in columns]
+    found = [[name for name in others if _holds(table.column(name), own)] for own in strata.T]
+    return Named(True, None, [n for (n,) in found] if all(len(n) == 1 for n in found) else None)
+
+
+def _holds(column: Any, labels: Any) -> bool:
+    with suppress(TypeError, ValueError):  # It may hold what no stratum could.
+        groups = strata_of([column])
+        return bool(groups.labels[groups.codes, 0].tolist() == labels.tolist())
+    return False
 
 
 def _write_loss(loss: Any) -> Description:

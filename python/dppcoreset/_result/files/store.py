@@ -1,23 +1,28 @@
 """The file itself: Parquet columns, and one versioned JSON document in the footer."""
 
 import base64
+import hashlib
 import json
 import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import SoftFileLock
+
 from ..._optional import require
+from ..coreset import Loaded
 
 pa, pq = require("pyarrow"), require("pyarrow.parquet")
 
 VERSION = 1
 _VERSION, _DOCUMENT, _CHECKSUM = b"dppcoreset.version", b"dppcoreset", b"dppcoreset.crc32"
 _MAGIC = b"PAR1"
+_LOCK_SECONDS = 30  # A lock is held for moments, so an older one was left by a crash.
 _LARGEST_FOOTER = 2**31 - 1
 
 Description = dict[str, Any]
@@ -57,13 +62,28 @@ def as_text(data: Any) -> str:
     return base64.b64encode(data).decode()
 
 
-def write(path: str | os.PathLike[str], store: Store, document: Description) -> None:
-    table, text = pa.table(store.columns), json.dumps(document, allow_nan=False).encode()
+def write_schema(schema: Any) -> str:
+    return as_text(schema.serialize())
+
+
+def read_schema(text: str | bytes) -> Any:
+    return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(text)))
+
+
+def write(
+    path: str | os.PathLike[str], store: Store, document: Description, loaded: Sequence[Loaded]
+) -> None:
+    table = pa.table(store.columns)
+    document = document | {"types": write_schema(table.schema)}
+    text = json.dumps(document, allow_nan=False).encode()
     footer = {_VERSION: str(VERSION), _DOCUMENT: text, _CHECKSUM: str(zlib.crc32(text))}
     # A dictionary only makes a column of distinct numbers larger.
     repeating = [name for name, column in store.columns.items() if _repeats(column)]
     options = {"compression": "zstd", "write_page_checksum": True, "use_dictionary": repeating}
-    with _replacing(path) as file, pq.ParquetWriter(file, table.schema, **options) as writer:
+    with (
+        _replacing(path, loaded) as file,
+        pq.ParquetWriter(file, table.schema, **options) as writer,
+    ):
         writer.write_table(table)
         writer.add_key_value_metadata(footer)
 
@@ -74,7 +94,7 @@ def _repeats(column: Any) -> bool:
 
 
 @contextmanager
-def _replacing(path: str | os.PathLike[str]) -> Iterator[Any]:
+def _replacing(path: str | os.PathLike[str], loaded: Sequence[Loaded]) -> Iterator[Any]:
     """A new file, which takes the place of `path` only once it is whole and on the disk."""
     target = _local(path).resolve()
     if target.exists() and not target.is_file():
@@ -90,9 +110,30 @@ def _replacing(path: str | os.PathLike[str]) -> Iterator[Any]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        if seen := [own for own in loaded if own.path == target]:
+            _replace_unless_changed(draft, target, seen)
+        else:
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace_unless_changed(draft: Path, target: Path, seen: Sequence[Loaded]) -> None:
+    """Otherwise, of two programs that each add rows to one file, the first would lose them."""
+    with SoftFileLock(target.with_name(f".{target.name}.lock"), timeout=_LOCK_SECONDS):
+        if target.exists() and _digest(target.read_bytes()) not in [own.digest for own in seen]:
+            raise OSError(
+                f"Cannot save to {target}: it has changed since it was loaded, and those changes "
+                "would be lost. Load it again and repeat the update, or save to another path."
+            )
+        written = _digest(draft.read_bytes())
+        draft.replace(target)
+        for own in seen:
+            own.digest = written
+
+
+def _digest(contents: bytes) -> bytes:
+    return hashlib.sha256(contents).digest()
 
 
 def _local(path: str | os.PathLike[str]) -> Path:
@@ -104,7 +145,7 @@ def _local(path: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def reading(path: str | os.PathLike[str]) -> Iterator[tuple[Store, Description]]:
+def reading(path: str | os.PathLike[str]) -> Iterator[tuple[Store, Description, Loaded]]:
     """The contents of a file. A fault in making sense of them is reported as damage."""
     data = _local(path).open("rb")
     with data:
@@ -133,8 +174,13 @@ def reading(path: str | os.PathLike[str]) -> Iterator[tuple[Store, Description]]
             if zlib.crc32(footer[_DOCUMENT]) != int(footer[_CHECKSUM]):
                 raise ValueError("its settings do not match their checksum")
             table = file.read(use_threads=False)
+            document = json.loads(footer[_DOCUMENT])
+            # Parquet's checksums leave out its own record of the types, so a copy checks that.
+            if table.schema != read_schema(document.get("types") or footer[b"ARROW:schema"]):
+                raise ValueError("its columns are not those that were saved")
             columns = dict(zip(table.column_names, table.columns, strict=True))
-            yield Store(columns), json.loads(footer[_DOCUMENT])
+            data.seek(0)
+            yield Store(columns), document, Loaded(_local(path).resolve(), _digest(data.read()))
 
 
 @contextmanager
