@@ -204,3 +204,43 @@ def test_targets_that_were_shuffled_across_partitions_are_refused():
     some = FRAME.sample(frac=0.5, random_state=0)
     c = coreset(some[["a"]], 20, y=some["c"].reset_index(drop=True))
     assert np.array_equal(c.targets, some["c"].iloc[c.indices])
+
+
+def jittered(part):
+    return part + np.random.default_rng().normal(size=part.shape)
+
+
+STEPS = {
+    "sort": lambda frame: frame.sort_values("w"),
+    "index": lambda frame: frame.set_index("w"),
+    "join": lambda frame: frame.merge(frame[["b"]].repartition(npartitions=5), on="b"),
+    "random": lambda frame: frame.map_partitions(jittered),
+}
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("as_array", [False, True])
+def test_a_step_that_would_run_once_for_an_array_and_again_for_y_is_refused(step, as_array):
+    def draw(frame):
+        y = frame["a"].values if as_array else frame["a"]
+        return coreset(frame[["a", "b"]].values, 80, y=y, rng=0)
+
+    frame = STEPS[step](dd.from_pandas(FRAME.drop(columns="kind")[:6000], 6))
+    with pytest.raises(ValueError, match=r"persist\(\)"):
+        draw(frame)
+    c = draw(frame.persist())
+    assert np.array_equal(c.targets, c.points[:, 0])
+
+
+def test_arrays_from_a_frame_with_repeatable_steps_are_taken(tmp_path):
+    dd.from_pandas(FRAME, 4).to_csv(tmp_path / "*.csv")
+    frame = dd.read_csv(tmp_path / "*.csv").dropna().sample(frac=0.5)
+    frame = frame[frame["a"] > 0]
+    c = coreset(frame[["a", "b"]].values, 80, y=frame["a"].values, rng=0)
+    assert np.array_equal(c.targets, c.points[:, 0])
+
+
+def test_partitions_in_another_order_are_refused():
+    frame = dd.from_pandas(FRAME[list("abc")], 3)
+    with pytest.raises(ValueError, match="other index labels"):
+        coreset(frame, 9, y=frame["a"].partitions[::-1].clear_divisions())

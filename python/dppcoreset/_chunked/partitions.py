@@ -1,16 +1,20 @@
 """Cuts a Dask collection, and what is given per row, into pieces that match."""
 
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise, permutations
 from typing import Any
 
 import numpy as np
 from dask.array.core import Array as DaskArray
 from dask.delayed import delayed
 
-from .._input.arguments import check_order
+from .._input.arguments import check_order, was_reset
 from .._input.strata import named_columns
 from .._input.tables import as_table, is_dask, with_common_types
 from .._optional import require
+
+_REPEATABLE = "builtins", "_operator", "dask", "numpy", "pandas", "pyarrow", "toolz"
 
 
 def _is_frame(values: Any) -> bool:
@@ -44,6 +48,19 @@ def _pruned(frame: Any) -> Any:
     return frame.simplify() if within else frame
 
 
+def _check_labels(names: list[str], partitions: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Frames are paired partition by partition, which would go wrong if those were reordered."""
+    check_order(dict(zip(names, partitions, strict=True)))
+    ours, *others = (partition.index for partition in partitions)
+    for name, theirs in zip(names[1:], others, strict=True):
+        if not (ours.equals(theirs) or was_reset(ours) or was_reset(theirs)):
+            raise ValueError(
+                f"The partitions of {name} have other index labels than those of X. Make it a "
+                f"column of X, or to match rows by position, pass {name}.reset_index(drop=True)."
+            )
+    return partitions
+
+
 def _frame_partitions(frames: dict[str, Any]) -> dict[str, list[Any]]:
     """The partitions of frames that are partitioned alike, pruned together to share their steps."""
     first, *others = frames.values()
@@ -51,7 +68,8 @@ def _frame_partitions(frames: dict[str, Any]) -> dict[str, list[Any]]:
         _pack, *others, meta=(None, object), enforce_metadata=False, transform_divisions=False
     )
     pieces = _partitions(_pruned(packed))
-    return {name: [piece[i] for piece in pieces] for i, name in enumerate(frames)}
+    checked = [delayed(_check_labels)(list(frames), piece) for piece in pieces]
+    return {name: [piece[i] for piece in checked] for i, name in enumerate(frames)}
 
 
 def _known_lengths(values: Any) -> list[int] | None:
@@ -110,11 +128,53 @@ def _fields(X: Any) -> list[str]:
     return list(X.dtype.names or ()) if isinstance(X, DaskArray) else []
 
 
+def _calls(task: Any) -> Iterator[Any]:
+    """The functions in a task, and in the tasks that were fused into it."""
+    if isinstance(task, dict | list | tuple):
+        for item in task.values() if isinstance(task, dict) else task:
+            yield from _calls(item)
+    elif callable(task):
+        parts = [getattr(task, name, None) for name in ("func", "args", "kwargs", "keywords")]
+        yield from _calls(parts) if callable(parts[0]) and parts[1] is not None else [task]
+
+
+def _steps(collection: Any) -> dict[tuple[str, str], set[Any]]:
+    """For the module and name of each function that computes it, the keys of those tasks."""
+    steps, graph = defaultdict(set), collection.__dask_graph__()
+    for key, task in dict(graph).items():
+        for call in _calls(task):
+            module = getattr(call, "__module__", None) or "builtins"
+            steps[module, getattr(call, "__qualname__", type(call).__name__)].add(key)
+    return steps
+
+
+def _may_not_repeat(module: str) -> bool:
+    """A shuffle orders rows as they arrive, and the user's own code may be random."""
+    return "shuffle" in module or "random" in module or module.split(".")[0] not in _REPEATABLE
+
+
+def _check_shared_steps(collections: dict[str, Any]) -> None:
+    """An array that is made from a frame gets its own copy of the frame's steps."""
+    if len(collections) < 2 or not any(isinstance(c, DaskArray) for c in collections.values()):
+        return
+    steps = {name: _steps(collection) for name, collection in collections.items()}
+    for (name, ours), (other, theirs) in permutations(steps.items(), 2):
+        from_frame = any(module.startswith("dask.dataframe") for module, _ in ours)
+        twice = (step for step in ours if step in theirs and ours[step] != theirs[step])
+        if from_frame and any(_may_not_repeat(module) for module, _ in twice):
+            raise ValueError(
+                f"{name} and {other} come from a frame with a shuffle or a function of yours. "
+                "Dask would run that once for each, so their rows might not match. Call persist() "
+                "on the frame first, or pass the frame itself and name its columns."
+            )
+
+
 def aligned(X: Any, per_row: dict[str, Any]) -> list[tuple[Any, ...]]:
     """For each partition of X: itself, and its piece of each per-row argument."""
     check_order(per_row)
     names = list(X.columns) if _is_frame(X) and X.ndim == 2 else _fields(X)
     given = {name: v for name, v in per_row.items() if not (v is None or named_columns(v, names))}
+    _check_shared_steps({name: v for name, v in {"X": X, **given}.items() if is_dask(v)})
     frames = {name: v for name, v in given.items() if _is_frame(X) and _is_frame(v)}
     if frames := {name: v for name, v in frames.items() if v.npartitions == X.npartitions}:
         pieces = _frame_partitions({"X": X, **frames})
