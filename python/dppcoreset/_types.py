@@ -1,6 +1,7 @@
 """Names for the array types that the package passes around."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -27,5 +28,8 @@ Seed: TypeAlias = (
     int | Sequence[int] | np.integer[Any] | np.random.SeedSequence | np.random.BitGenerator
     | np.random.Generator | np.random.RandomState | None
 )  # fmt: skip
+
+# The digests that each file had when some rows were loaded from it, or last saved to it.
+Seen: TypeAlias = dict[Path, frozenset[bytes]]
 
 NO_INDICES: Indices = np.empty(0, np.int64)

@@ -189,6 +189,7 @@ def test_a_merge_looks_at_none_of_the_earlier_pieces(monkeypatch):
     monkeypatch.setattr(summary, "with_common_types", counted)
     for _ in range(30):
         stream.merge(CoresetStream(20).update(pd.DataFrame(COLUMNS)[:20]))
+        stream = CoresetStream(20).update(pd.DataFrame(COLUMNS)[:20]).merge(stream)
     assert max(sizes) == 2
 
 
@@ -206,3 +207,36 @@ def test_the_second_of_two_updates_of_one_file_is_refused(tmp_path, monkeypatch)
     assert CoresetStream.load(path).n_rows == 3 * N and list(tmp_path.iterdir()) == [path]
     second.result().save(tmp_path / "other")
     coreset(ROW, 30).save(path)  # A new draw replaces the file, as any writer would.
+
+
+def test_a_stream_does_not_save_over_rows_that_were_added_to_its_file(tmp_path):
+    path, stream = tmp_path / ("long" * 62), CoresetStream(30).update(ROW)
+    stream.result().save(path)
+    CoresetStream.load(path).update(ROW).result().save(path)
+    with pytest.raises(OSError, match="changed since"):
+        stream.update(ROW).result().save(path)
+
+
+def test_a_column_of_numbers_may_not_gain_text():
+    mixed = pd.DataFrame({"store": [1, "2", "?"], "x": 1})
+    with pytest.raises(TypeError, match="held numbers, and now numbers and text"):
+        CoresetStream(9).update(mixed.assign(store=1)).update(mixed)
+    assert CoresetStream(9).update(mixed).update(mixed[:1]).update(mixed).n_rows == 7
+
+
+def test_index_levels_are_matched_by_name():
+    frame = pd.DataFrame(COLUMNS).set_index(["store", "day"])
+    c = CoresetStream(30, rng=0).update(frame).update(frame.swaplevel()).result()
+    assert c.points.index.equals(frame.index[c.indices % N])
+
+
+def test_columns_keep_their_type_when_only_its_storage_differs():
+    def chunk(storage, unit):
+        kind = pd.ArrowDtype(pa.timestamp(unit, "America/New_York"))
+        times = pd.arrays.ArrowExtensionArray(pa.array([0, 0], kind.pyarrow_dtype))
+        return pd.DataFrame({"text": pd.array(["a", "b"], f"string[{storage}]"), "time": times})
+
+    first, second = chunk("pyarrow", "us"), chunk("python", "ns")
+    points = CoresetStream(9).update(first).update(second).result().points
+    assert points.dtypes.tolist() == [first["text"].dtype, second["time"].dtype]
+    assert points["time"].nunique() == 1

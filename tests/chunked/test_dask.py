@@ -244,3 +244,9 @@ def test_partitions_in_another_order_are_refused():
     frame = dd.from_pandas(FRAME[list("abc")], 3)
     with pytest.raises(ValueError, match="other index labels"):
         coreset(frame, 9, y=frame["a"].partitions[::-1].clear_divisions())
+
+
+def test_a_shuffled_array_is_refused_beside_targets_in_memory():
+    frame = dd.from_pandas(FRAME[:6000], 6).sort_values("w")
+    with pytest.raises(ValueError, match=r"persist\(\)"):
+        coreset(frame[["a"]].to_dask_array(lengths=True), 80, y=frame["a"].compute().to_numpy())

@@ -1,5 +1,6 @@
 """A kept row holds nothing but itself, in every container and for every type of column."""
 
+import copy
 import gc
 import pickle
 import tracemalloc
@@ -184,7 +185,8 @@ def test_a_file_keeps_unused_categories_only_if_they_are_ordered(ordered, tmp_pa
         assert len(told(saved(c, tmp_path / "c"))) == (5000 if ordered else 20)
         assert len(told(pickle.dumps(Coreset.load(tmp_path / "c").targets))) in (20, 5000 * ordered)
     # A model that is fitted on the codes must be able to predict on all rows.
-    assert coreset(rows, 20).points["v"].dtype == words.dtype
+    c = coreset(rows, 20)
+    assert all(own.points["v"].dtype == words.dtype for own in (c, copy.copy(c), copy.deepcopy(c)))
 
 
 def refilled(container, days=4, n=1000):

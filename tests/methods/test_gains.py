@@ -53,7 +53,9 @@ def test_logistic_regression():
 
 
 def test_a_raw_table():
-    table = pd.DataFrame(X).assign(shop=pd.Categorical(STRATA % 5), city=pd.Categorical(STRATA // 4))
+    table = pd.DataFrame(X).assign(
+        shop=pd.Categorical(STRATA % 5), city=pd.Categorical(STRATA // 4)
+    )
     by_group = np.hstack([np.eye(5)[STRATA % 5], np.eye(4)[STRATA // 4]])
     values = (by_group[:, :, None] * (X - X.mean(axis=0))[:, None]).reshape(N, -1)
 

@@ -65,7 +65,7 @@ def test_several_columns_are_crossed(frame):
     assert set(codes[expected.indices]) == set(codes)
     table = frame({"u": X[:, 0], "shop": shop, "v": X[:, 1], "day": day})
     for c in (
-        coreset(table, 12, strata=["shop", "day"], rng=0),
+        coreset(table, 12, strata=["shop", "day"], scale=False, rng=0),
         coreset(X, 12, strata=frame({"shop": shop, "day": day}), rng=0),
         coreset(X, 12, strata=list(zip(shop, day, strict=True)), rng=0),
     ):

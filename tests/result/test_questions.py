@@ -233,6 +233,6 @@ def test_ordered_categories_keep_their_order(container):
 
 def test_ordered_arrow_categories_in_pandas_keep_their_order():
     sizes = ["small", "medium", "large"]
-    coded = pa.DictionaryArray.from_arrays(np.arange(90) % 3, sizes, ordered=True)
+    coded = pa.array(pd.Categorical.from_codes(np.arange(90) % 3, sizes, ordered=True))
     c = coreset(pd.DataFrame({"size": pd.arrays.ArrowExtensionArray(coded)}), 30, rng=0)
     assert c.count(by="size")["size"].tolist() == sizes

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from .._input.arguments import Inputs, Named
 from .._input.encoding import Span
+from .._input.groups import Groups
 from .._input.tables import as_table, types_differ
 
 Kinds = dict[tuple[str, Any], frozenset[str]]  # for each argument and column, what it holds
@@ -20,15 +21,9 @@ class Layout(NamedTuple):
     kinds: Kinds
 
     @classmethod
-    def of(
-        cls, inputs: Inputs, spans: Sequence[Span], points: Any, targets: Any, strata: Any
-    ) -> Self:
-        """`points`, `targets` and `strata` are those of the rows that were kept. The columns in
-        `spans` must be read alike in every chunk."""
-        tables = {
-            "X": as_table(points, "X"),
-            "y": None if targets is None else as_table(targets, "y"),
-        }
+    def of(cls, inputs: Inputs, spans: Sequence[Span], strata: Groups | None) -> Self:
+        """The columns in `spans` must be read alike in every chunk."""
+        tables = {"X": inputs.table, "y": inputs.y}
         kinds = {
             (argument, name): own
             for argument, table in tables.items()
@@ -38,12 +33,13 @@ class Layout(NamedTuple):
             if how.startswith("vectors"):
                 kinds["X", name] = frozenset([how.removesuffix(" with gaps")])
         if strata is not None:
-            names, own = inputs.named.strata or range(strata.shape[1]), as_table(strata, "strata")
-            kinds |= {("strata", names[j]): kind for j, kind in own.kinds().items()}
+            labels = as_table(strata.labels[strata.totals(None) > 0], "strata")
+            names = inputs.named.strata or labels.names
+            kinds |= {("strata", names[j]): kind for j, kind in labels.kinds().items()}
         return cls(
             inputs.table.layout(),
             inputs.y.layout() if inputs.y else "absent",
-            "absent" if strata is None else f"present, in {strata.shape[1]} column(s)",
+            "absent" if strata is None else f"present, in {strata.labels.shape[1]} column(s)",
             inputs.columns,
             inputs.y_column,
             inputs.named,
@@ -78,7 +74,7 @@ def _joined_kinds(earlier: Kinds, later: Kinds) -> Kinds:
     joined, faults = dict(earlier), dict[str, list[str]]()
     for (argument, name), now in later.items():
         before = earlier.get((argument, name), frozenset())
-        if before and now and before.isdisjoint(now):
+        if len(before) == 1 and not now <= before:  # A column may be mixed from its start.
             held = (" and ".join(sorted(kinds)) for kinds in (before, now))
             fault = "column {!r} held {}, and now {}".format(name, *held)
             faults.setdefault(argument, []).append(fault)

@@ -128,9 +128,10 @@ class _Waiting:
 
 def _chunk_rows(batch: Any) -> int:
     """Most batches need no look at their rows, which would be slow."""
+    table = as_table(batch, "X")
     dtypes = nw.from_native(batch, eager_only=True).schema.values()
     nested = any(dtype.is_nested() for dtype in dtypes)
-    width = row_width(as_table(batch, "X")) if nested else max(len(dtypes), 1)
+    width = row_width(table) if nested else max(len(dtypes), 1)
     rows = _CHUNK_ENTRIES // width + 1
     fixed = all(d.is_numeric() or d.is_temporal() or d == nw.Boolean for d in dtypes)
     return rows if fixed else min(rows, _TEXT_ROWS)

@@ -153,14 +153,16 @@ def _may_not_repeat(module: str) -> bool:
     return "shuffle" in module or "random" in module or module.split(".")[0] not in _REPEATABLE
 
 
-def _check_shared_steps(collections: dict[str, Any]) -> None:
-    """An array that is made from a frame gets its own copy of the frame's steps."""
-    if len(collections) < 2 or not any(isinstance(c, DaskArray) for c in collections.values()):
+def _check_shared_steps(arguments: dict[str, Any]) -> None:
+    """An array that is made from a frame gets its own copy of the frame's steps. Values in memory
+    can only have come from another run of a shuffle."""
+    if len(arguments) < 2 or not any(isinstance(c, DaskArray) for c in arguments.values()):
         return
-    steps = {name: _steps(collection) for name, collection in collections.items()}
+    steps = {name: _steps(values) if is_dask(values) else {} for name, values in arguments.items()}
     for (name, ours), (other, theirs) in permutations(steps.items(), 2):
         from_frame = any(module.startswith("dask.dataframe") for module, _ in ours)
-        twice = (step for step in ours if step in theirs and ours[step] != theirs[step])
+        twice = [step for step in ours if step in theirs and ours[step] != theirs[step]]
+        twice += [step for step in ours if "shuffle" in step[0] and not is_dask(arguments[other])]
         if from_frame and any(_may_not_repeat(module) for module, _ in twice):
             raise ValueError(
                 f"{name} and {other} come from a frame with a shuffle or a function of yours. "
@@ -174,7 +176,7 @@ def aligned(X: Any, per_row: dict[str, Any]) -> list[tuple[Any, ...]]:
     check_order(per_row)
     names = list(X.columns) if _is_frame(X) and X.ndim == 2 else _fields(X)
     given = {name: v for name, v in per_row.items() if not (v is None or named_columns(v, names))}
-    _check_shared_steps({name: v for name, v in {"X": X, **given}.items() if is_dask(v)})
+    _check_shared_steps({"X": X, **given})
     frames = {name: v for name, v in given.items() if _is_frame(X) and _is_frame(v)}
     if frames := {name: v for name, v in frames.items() if v.npartitions == X.npartitions}:
         pieces = _frame_partitions({"X": X, **frames})

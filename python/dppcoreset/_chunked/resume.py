@@ -14,7 +14,7 @@ from .._draw.plan import Request
 from .._input.arguments import Inputs
 from .._input.tables import as_table
 from .._native import _core
-from .._result.coreset import Coreset, Loaded
+from .._result.coreset import Coreset
 from .._result.estimates import ErrorTerms
 from .._types import Floats, Indices
 from ..losses import Loss
@@ -34,13 +34,12 @@ class Earlier(NamedTuple):
     sample_weights: Floats
     errors: ErrorTerms
     weighted: bool
-    loaded: tuple[Loaded, ...]
 
     @classmethod
     def of(cls, c: Coreset) -> "Earlier":
         given = c._origin.sample_weights
         weights = np.ones(len(c)) if given is None else given
-        return cls(c.indices, c.probabilities, weights, c._errors, given is not None, c._loaded)
+        return cls(c.indices, c.probabilities, weights, c._errors, given is not None)
 
     def after(self, n: int) -> "Earlier":
         return self._replace(indices=self.indices + n)
@@ -124,8 +123,7 @@ def carried(
         pairs = _neighbours(c, np.flatnonzero(local), request, rng)
         errors = _laid_out(c._errors.unbiased, own, local, pairs)
     origin = c._origin._replace(sample_weights=given)
-    loaded = tuple(file for old in earlier for file in old.loaded)
-    return replace(c, probabilities=probabilities, _origin=origin, _errors=errors, _loaded=loaded)
+    return replace(c, probabilities=probabilities, _origin=origin, _errors=errors)
 
 
 def _by_row(errors: ErrorTerms) -> tuple[Floats, Floats]:

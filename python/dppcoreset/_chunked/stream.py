@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from .._input.strata import named_columns
 from .._input.tables import as_table
 from .._native.runtime import Call
 from .._result.coreset import Coreset
-from .._types import Columns, PerRow, Rows, Seed
+from .._types import Columns, PerRow, Rows, Seed, Seen
 from ..losses import Loss
 from ..methods import Method
 from .lazy import Batches, chunks, is_lazy
@@ -88,6 +89,7 @@ class CoresetStream:
         self._columns, self._settings = columns, (Call(n_threads, progress).n_threads, progress)
         self._strict = True  # whether the user named the columns, and no saved coreset's default
         self._entropy = np.random.default_rng(rng).integers(2**63, size=2).tolist()
+        self._seen: Seen = {}  # It is shared with the results, which note their saves in it.
         self._state, self._lock = _State(), threading.Lock()
 
     @classmethod
@@ -150,7 +152,7 @@ class CoresetStream:
             n_threads=n_threads,
             progress=progress,
         )
-        stream._strict = c._origin.named.columns
+        stream._strict, stream._seen = c._origin.named.columns, dict(c._seen or {})
         with Call(*stream._settings):
             summary = summary_of(c, stream._reducer, stream._rng(0, 0))
         weight = float(summary.weights.sum())
@@ -162,7 +164,7 @@ class CoresetStream:
         return {name: value for name, value in attributes.items() if name != "_lock"}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes, _lock=threading.Lock())
+        vars(self).update(attributes, _lock=threading.Lock(), _seen=dict(attributes["_seen"]))
 
     @property
     def n_rows(self) -> int:
@@ -292,6 +294,8 @@ class CoresetStream:
             state = _State((*ours.pieces(), *new), n=n, weight=weight, earlier=earlier)
             width = next((piece.width for piece in reversed(state.held) if piece.layout), 1)
             self._state = self._compact(state, self._reducer.capacity(width))
+            for path, digests in list(other._seen.items()):
+                self._seen[path] = digests.union(self._seen.get(path, ()))
         return self
 
     def result(self) -> Coreset:
@@ -315,7 +319,8 @@ class CoresetStream:
         state = self._state
         with Call(*self._settings):
             c = self._reducer.finish(concatenate(state.pieces()), self._rng(state.n, 3))
-            return carried(c, state.earlier, self._reducer.request, self._rng(state.n, 4))
+            c = carried(c, state.earlier, self._reducer.request, self._rng(state.n, 4))
+        return replace(c, _seen=self._seen)
 
     def _rng(self, n: int, purpose: int) -> np.random.Generator:
         # The seed includes the rows seen, so none repeats even after merging a stream seeded alike.
@@ -341,13 +346,13 @@ class CoresetStream:
         return state._replace(held=(held,))
 
 
-def _admit(state: _State, new: Sequence[Summary]) -> tuple[_State, list[Summary]]:
-    """The state and some new pieces, in the types that all can take. The state's pieces are alike,
-    so one speaks for them all unless it must change."""
+def _admit(state: _State, new: Sequence[Summary]) -> tuple[_State, Sequence[Summary]]:
+    """The state and some new pieces, in the types that all can take. The pieces of each side are
+    alike, so one speaks for them all unless it must change."""
     pieces = state.pieces()
-    example = next((old for old in pieces if old.layout), Summary(0))
-    widened, *admitted = made_alike([example, *new])
-    if widened is example:
-        return state, admitted
+    ours, theirs = (next((p for p in side if p.layout), Summary(0)) for side in (pieces, new))
+    widened, admitted = made_alike([ours, theirs])
+    if widened is ours:
+        return state, new if admitted is theirs else made_alike([ours, *new])[1:]
     alike = iter(made_alike([*pieces, *new]))
     return state.each(lambda _: next(alike)), list(alike)

@@ -173,7 +173,7 @@ class Reducer:
         spans = data.encoding.spans if data.encoding and fixed else []
         return Summary(
             n,
-            Layout.of(inputs, spans, points, targets, strata),
+            Layout.of(inputs, spans, groups),
             given is not None,
             points,
             targets,

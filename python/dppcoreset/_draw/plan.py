@@ -1,5 +1,6 @@
 """The set-up of a draw, and the steps from it to a Coreset."""
 
+import sys
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -44,6 +45,7 @@ class Request:
         min_per_stratum: int = 1,
     ) -> Self:
         m, minimum = integer("m", m), integer("min_per_stratum", min_per_stratum)
+        minimum = min(minimum, sys.maxsize)  # No stratum has more rows.
         if not isinstance(weights, str):
             raise TypeError("weights names a weighting. For the rows' own, use sample_weight=.")
         one_of("weights", weights, WEIGHTINGS)

@@ -1,14 +1,14 @@
 """The result: weighted rows, and what can be said from them alone."""
 
+import copy
 import os
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from .._input.arguments import Named
 from .._input.encoding import Span
 from .._input.tables import as_table, trimmed
-from .._types import Array, Floats, Indices
+from .._types import Array, Floats, Indices, Seen
 from ..losses import Loss
 from .estimates import ErrorTerms
 from .questions import Questions
@@ -44,14 +44,6 @@ class Origin(NamedTuple):
         return self  # it never changes, and a copy through __reduce__ could lose the loss
 
 
-@dataclass
-class Loaded:
-    """A file that rows were loaded from, as this program last saw it."""
-
-    path: Path
-    digest: bytes
-
-
 @dataclass(eq=False, repr=False)
 class Coreset(Questions):
     """Weighted rows on which a loss is nearly what it is on all rows. `coreset` makes one.
@@ -78,13 +70,20 @@ class Coreset(Questions):
     """Each row's inclusion probability; for independent draws, its expected count."""
     _origin: Origin = field(kw_only=True)
     _errors: ErrorTerms = field(kw_only=True)
-    _loaded: tuple[Loaded, ...] = field(default=(), kw_only=True)
+    _seen: Seen | None = field(default=None, kw_only=True)  # None for a fresh draw
 
     def __len__(self) -> int:
         return len(self.indices)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"points": trimmed(self.points), "targets": trimmed(self.targets)}
+
+    # A copy stays in this process, so unlike a pickle it keeps its categories and their codes.
+    def __copy__(self) -> "Coreset":
+        return replace(self)
+
+    def __deepcopy__(self, memo: Any) -> "Coreset":
+        return replace(self, **copy.deepcopy(vars(self), memo))
 
     @property
     def relative_weights(self) -> Floats:

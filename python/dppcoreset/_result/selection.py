@@ -83,10 +83,10 @@ def _ranks(column: Any) -> Array:
     """Each row's place among the sorted labels, or among the categories if those are ordered."""
     groups = strata_of([column])
     series = nw.from_native(column, series_only=True, pass_through=True)
+    if hasattr(getattr(column, "dtype", None), "pyarrow_dtype"):
+        series = nw.from_native(column.array.__arrow_array__(), series_only=True)
     if not (isinstance(series, nw.Series) and nw.is_ordered_categorical(series)):
         return groups.codes
-    if series.implementation.is_pandas() and hasattr(column.dtype, "pyarrow_dtype"):
-        series = nw.from_native(column.array.__arrow_array__(), series_only=True)
     places = {label: place for place, label in enumerate(series.cat.get_categories().to_list())}
     return np.array([places.get(label, len(places)) for label in groups.labels[:, 0]])[groups.codes]
 

@@ -245,7 +245,8 @@ def kinds_in(values: Array) -> frozenset[str]:
         each_type = (values[codes == code] for code in range(len(firsts)))
         known = (next(filterfalse(is_null, own), None) for own in each_type)
         return frozenset(_kind_of(value) for value in known if value is not None)
-    return frozenset(map(_kind_of, values[values == values][:1]))
+    first = values[:1] if np.all(values[:1] == values[:1]) else values[values == values][:1]
+    return frozenset(map(_kind_of, first))
 
 
 def _kind_of(value: Any) -> str:

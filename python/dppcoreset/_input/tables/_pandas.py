@@ -99,10 +99,17 @@ def stack(frames: list[Any]) -> Any:
         for place, dtype in enumerate(types(frames[0]))
         if dtype is _ANY_CATEGORIES or _is_dictionary(dtype)
     }
+    frames = [_levels_in_order(frame, frames[0].index.names) for frame in frames]
     blanked = [_replaced(f, {place: np.zeros(len(f), bool) for place in unions}) for f in frames]
     stacked = _replaced(pd.concat(blanked), unions)
     stacked.index = _exact_labels(stacked.index, [frame.index for frame in frames])
     return stacked
+
+
+def _levels_in_order(frame: Any, names: list[Any]) -> Any:
+    own = frame.index.names
+    by_name = own != names and len(own) == len(set(own)) == len(names) and set(own) == set(names)
+    return frame.reorder_levels(names) if by_name else frame
 
 
 def _exact_labels(joined: Any, indexes: list[Any]) -> Any:
@@ -174,6 +181,8 @@ def _common(columns: list[Any]) -> Any:
         known = [column.dt.tz_convert(known[0].dt.tz) for column in known]
     if known and all(_is_unordered(column.dtype) for column in known):
         return _ANY_CATEGORIES
+    if known and all(isinstance(column.dtype, pd.StringDtype) for column in known):
+        return known[0].dtype
     dtype = pd.concat(known or [columns[0]]).dtype
     if len(known) < len(columns) and isinstance(dtype, np.dtype) and dtype.kind in "iub":
         return pd.concat([column.iloc[:1] for column in columns]).dtype  # It must hold a gap.
@@ -184,15 +193,19 @@ def cast(frame: Any, place: int, dtype: Any) -> Any:
     column = frame.iloc[:, place]
     if column.count() == 0:  # Not every kind of gap converts to every type.
         column = pd.Series(None, column.index, object)
+    elif isinstance(column.dtype, pd.ArrowDtype) and isinstance(dtype, pd.ArrowDtype):
+        # pandas 2 would move times that have a zone.
+        array = column.array.__arrow_array__().cast(dtype.pyarrow_dtype)
+        column = pd.Series(dtype.__from_arrow__(array), column.index)
     return _replaced(frame, {place: column.astype(dtype)})
 
 
 def kinds(frame: Any) -> dict[Any, frozenset[str]]:
     numbers, found = frozenset(["numbers"]), {}
-    for place, (dtype, count) in enumerate(zip(frame.dtypes, frame.count(), strict=True)):
-        if count:
-            own = numbers if dtype.kind in "fiub" else _kinds_in(frame.iloc[:, place].array)
-            found[frame.columns[place]] = own
+    starts_known = frame.iloc[:1].count().tolist()  # which spares most columns a pass
+    for place, (name, dtype) in enumerate(frame.dtypes.items()):
+        if starts_known[place] or frame.iloc[:, place].count():
+            found[name] = numbers if dtype.kind in "fiub" else _kinds_in(frame.iloc[:, place].array)
     return found
 
 
@@ -209,6 +222,8 @@ def values(column: Any) -> Array:
         from ._arrow import values as decoded
 
         return decoded(column.array.__arrow_array__())
+    if isinstance(column.dtype, pd.DatetimeTZDtype):  # Releases differ in how they convert these.
+        return np.asarray(column.array.tz_convert(None))
     return np.asarray(nw.from_native(column, series_only=True).to_numpy())
 
 

@@ -70,11 +70,11 @@ def save(c: Coreset, path: str | os.PathLike[str]) -> None:
         for span in origin.spans or ()
     ]
     document["named"] = values.write(list(origin.named))
-    store.write(path, file, document, c._loaded)
+    store.write(path, file, document, c._seen)
 
 
 def load(path: str | os.PathLike[str]) -> Coreset:
-    with store.reading(path) as (file, document, loaded):
+    with store.reading(path) as (file, document, seen):
         vectors = {name: np.array(file.get(place)) for name, place in document["vectors"].items()}
         rows, order, weights = vectors["row"], vectors["order"], vectors["weight"]
         if len(rows) != document["rows"] or (np.diff(rows) <= 0).any():
@@ -102,7 +102,7 @@ def load(path: str | os.PathLike[str]) -> Coreset:
             *(rows, weights, points, targets, vectors["probability"]),
             _origin=origin,
             _errors=errors,
-            _loaded=(loaded,),
+            _seen=seen,
         )
 
 

@@ -7,7 +7,7 @@ import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,14 @@ from typing import Any
 from filelock import SoftFileLock
 
 from ..._optional import require
-from ..coreset import Loaded
+from ..._types import Seen
 
 pa, pq = require("pyarrow"), require("pyarrow.parquet")
 
 VERSION = 1
 _VERSION, _DOCUMENT, _CHECKSUM = b"dppcoreset.version", b"dppcoreset", b"dppcoreset.crc32"
 _MAGIC = b"PAR1"
+_LOCK_LETTERS = 50  # of the file's name, which may already be as long as a name can be
 _LOCK_SECONDS = 30  # A lock is held for moments, so an older one was left by a crash.
 _LARGEST_FOOTER = 2**31 - 1
 
@@ -71,7 +72,7 @@ def read_schema(text: str | bytes) -> Any:
 
 
 def write(
-    path: str | os.PathLike[str], store: Store, document: Description, loaded: Sequence[Loaded]
+    path: str | os.PathLike[str], store: Store, document: Description, seen: Seen | None
 ) -> None:
     table = pa.table(store.columns)
     document = document | {"types": write_schema(table.schema)}
@@ -81,7 +82,7 @@ def write(
     repeating = [name for name, column in store.columns.items() if _repeats(column)]
     options = {"compression": "zstd", "write_page_checksum": True, "use_dictionary": repeating}
     with (
-        _replacing(path, loaded) as file,
+        _replacing(path, seen) as file,
         pq.ParquetWriter(file, table.schema, **options) as writer,
     ):
         writer.write_table(table)
@@ -94,7 +95,7 @@ def _repeats(column: Any) -> bool:
 
 
 @contextmanager
-def _replacing(path: str | os.PathLike[str], loaded: Sequence[Loaded]) -> Iterator[Any]:
+def _replacing(path: str | os.PathLike[str], seen: Seen | None) -> Iterator[Any]:
     """A new file, which takes the place of `path` only once it is whole and on the disk."""
     target = _local(path).resolve()
     if target.exists() and not target.is_file():
@@ -110,26 +111,27 @@ def _replacing(path: str | os.PathLike[str], loaded: Sequence[Loaded]) -> Iterat
             yield file
             file.flush()
             os.fsync(file.fileno())
-        if seen := [own for own in loaded if own.path == target]:
-            _replace_unless_changed(draft, target, seen)
-        else:
+        if seen is None:
             draft.replace(target)
+        else:
+            _replace_unless_changed(draft, target, seen)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _replace_unless_changed(draft: Path, target: Path, seen: Sequence[Loaded]) -> None:
+def _replace_unless_changed(draft: Path, target: Path, seen: Seen) -> None:
     """Otherwise, of two programs that each add rows to one file, the first would lose them."""
-    with SoftFileLock(target.with_name(f".{target.name}.lock"), timeout=_LOCK_SECONDS):
-        if target.exists() and _digest(target.read_bytes()) not in [own.digest for own in seen]:
+    lock = target.with_name(f".{target.name[:_LOCK_LETTERS]}.lock")
+    with SoftFileLock(lock, timeout=_LOCK_SECONDS):
+        if target in seen and target.exists() and _digest(target.read_bytes()) not in seen[target]:
             raise OSError(
-                f"Cannot save to {target}: it has changed since it was loaded, and those changes "
-                "would be lost. Load it again and repeat the update, or save to another path."
+                f"Cannot save to {target}: it has changed since it was loaded or last saved, and "
+                "those changes would be lost. Load it again and repeat the update, or save to "
+                "another path."
             )
         written = _digest(draft.read_bytes())
         draft.replace(target)
-        for own in seen:
-            own.digest = written
+        seen[target] = frozenset([written])
 
 
 def _digest(contents: bytes) -> bytes:
@@ -145,7 +147,7 @@ def _local(path: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def reading(path: str | os.PathLike[str]) -> Iterator[tuple[Store, Description, Loaded]]:
+def reading(path: str | os.PathLike[str]) -> Iterator[tuple[Store, Description, Seen]]:
     """The contents of a file. A fault in making sense of them is reported as damage."""
     data = _local(path).open("rb")
     with data:
@@ -180,7 +182,11 @@ def reading(path: str | os.PathLike[str]) -> Iterator[tuple[Store, Description, 
                 raise ValueError("its columns are not those that were saved")
             columns = dict(zip(table.column_names, table.columns, strict=True))
             data.seek(0)
-            yield Store(columns), document, Loaded(_local(path).resolve(), _digest(data.read()))
+            yield (
+                Store(columns),
+                document,
+                {_local(path).resolve(): frozenset([_digest(data.read())])},
+            )
 
 
 @contextmanager
