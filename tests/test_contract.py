@@ -61,7 +61,7 @@ def test_the_default_method_beats_uniform_sampling(loss, make_y):
         coresets = (coreset(rows, 200, y=y, loss=loss, method=method, rng=s) for s in range(3))
         return np.mean([evaluate(c, rows, y, rng=0).epsilon for c in coresets])
 
-    assert error("tree") < error("uniform") / 2
+    assert error("balanced") < error("uniform") / 2
 
 
 @every_loss

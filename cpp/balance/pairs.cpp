@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "runtime/parallel.hpp"
+#include "tree/partition.hpp"
 
 namespace dppcoreset {
 namespace {
@@ -97,6 +98,15 @@ IndexMatrix pair_neighbours(const In<Points>& points, const In<Indices>& rows,
     }
   });
   return paired;
+}
+
+IndexMatrix pair_rows(const In<Points>& points, const In<Indices>& ends) {
+  constexpr Index kWindow = 512;
+  const Indices order = tree_order(points, Vector::Ones(points.rows()), ends);
+  const Indices runs = order.unaryExpr([&](Index row) {
+    return Index{std::upper_bound(ends.begin(), ends.end(), row) - ends.begin()};
+  });
+  return pair_neighbours(points, order, runs, kWindow);
 }
 
 }  // namespace dppcoreset

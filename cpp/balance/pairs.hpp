@@ -11,4 +11,7 @@ namespace dppcoreset {
 IndexMatrix pair_neighbours(const In<Points>& points, const In<Indices>& rows,
                             const In<Indices>& runs, Index window);
 
+// The same for all rows, which are in no order but that of the strata that `ends` marks.
+IndexMatrix pair_rows(const In<Points>& points, const In<Indices>& ends);
+
 }  // namespace dppcoreset

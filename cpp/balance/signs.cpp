@@ -1,19 +1,24 @@
 #include "balance/signs.hpp"
 
-#include <numeric>
-
 #include "runtime/simd.hpp"
 
 namespace dppcoreset {
 namespace {
 
 constexpr int kSweeps = 4;  // by then almost no flip is left that helps
+// The squared error of a cell's own totals counts this many times that of all cells' together.
+constexpr float kOwnImportance = 2;
 
-// The steps φ_a − φ_b of some pairs. A sum of steps holds the dense features and then the sparse.
+// The steps φ_a − φ_b of some pairs. A sum of steps holds the dense features, then the sparse, and
+// then the dense ones again for each cell that keeps its own totals, times their importance.
 class Steps {
  public:
-  Steps(const Features& features, const SparseFeatures& sparse, const Index* pairs, Index count)
-      : dense_(round_up(count, kBlockRows), features.cols()), sparse_(count) {
+  Steps(const Totals& totals, const In<Labels>& own_totals, const Index* pairs, Index count)
+      : dense_(round_up(count, kBlockRows), totals.dense.cols()),
+        sparse_(count),
+        own_places_(count, 0),
+        sum_size_(totals.dense.cols() + totals.place_count) {
+    const Features& features = totals.dense;
     const Index width = features.cols();
     Reader read_first(features), read_second(features);
     Chunk{0, 0, count}.for_blocks([&](const Selection& some) {
@@ -28,32 +33,45 @@ class Steps {
       simd::write_rows(a, width, &dense_(some.first, 0), width);
     });
     squares_ = dense_.topRows(count).rowwise().squaredNorm();
+    const auto cell = [&](Index j) { return own_totals[pairs[2 * j]]; };
+    // The totals of a lone cell are those of all.
+    for (Index j = 0; j < count && (cell(0) != cell(count - 1) || cell(0) < 0); ++j) {
+      if (cell(j) < 0) continue;
+      if (j == 0 || cell(j) != cell(j - 1)) sum_size_ += width;
+      own_places_[j] = sum_size_ - width;
+      squares_[j] *= 1 + kOwnImportance;
+    }
     for (Index j = 0; j < count; ++j) {
       const Index a = pairs[2 * j], b = pairs[2 * j + 1];
-      sparse_[j].reserve(2 * sparse.places.cols());
+      sparse_[j].reserve(2 * totals.places.cols());
       const auto keep = [&](std::int32_t place, float value) {
         sparse_[j].push_back({static_cast<std::int32_t>(width) + place, value});
         squares_[j] += value * value;
       };
-      for (Index k = 0; k < sparse.places.cols(); ++k) {
-        const bool shared = sparse.places(a, k) == sparse.places(b, k);
-        keep(sparse.places(a, k), sparse.values(a, k) - (shared ? sparse.values(b, k) : 0));
-        if (!shared) keep(sparse.places(b, k), -sparse.values(b, k));
+      for (Index k = 0; k < totals.places.cols(); ++k) {
+        const bool shared = totals.places(a, k) == totals.places(b, k);
+        keep(totals.places(a, k), totals.values(a, k) - (shared ? totals.values(b, k) : 0));
+        if (!shared) keep(totals.places(b, k), -totals.values(b, k));
       }
     }
   }
 
   Index size() const { return squares_.size(); }
+  Index sum_size() const { return sum_size_; }
   float square(Index j) const { return squares_[j]; }
 
   float dot(Index j, const Eigen::RowVectorXf& sum) const {
-    float total = sum.head(dense_.cols()).dot(dense_.row(j));
+    const auto all = sum.head(dense_.cols()), own = sum.segment(own_places_[j], dense_.cols());
+    float total = own_places_[j] ? (all + own).dot(dense_.row(j)) : all.dot(dense_.row(j));
     for (const Entry& entry : sparse_[j]) total += sum[entry.place] * entry.value;
     return total;
   }
 
   void add(Index j, float factor, Eigen::RowVectorXf& sum) const {
     sum.head(dense_.cols()) += factor * dense_.row(j);
+    if (own_places_[j]) {
+      sum.segment(own_places_[j], dense_.cols()) += factor * kOwnImportance * dense_.row(j);
+    }
     for (const Entry& entry : sparse_[j]) sum[entry.place] += factor * entry.value;
   }
 
@@ -65,22 +83,15 @@ class Steps {
 
   Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> dense_;
   std::vector<std::vector<Entry>> sparse_;
+  std::vector<Index> own_places_;  // in a sum, or 0 for a pair whose cell has none
+  Index sum_size_;
   Eigen::VectorXf squares_;
 };
 
-// A fresh order makes each search end at other signs. Otherwise a sampler that keeps its pairs
-// would repeat a few samples, and anything that was not balanced could vary hugely.
-std::vector<Index> shuffled(Index count, Random& random) {
-  std::vector<Index> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  for (Index i = count - 1; i > 0; --i) {
-    std::swap(order[i], order[static_cast<Index>(random.uniform() * static_cast<double>(i + 1))]);
-  }
-  return order;
-}
-
 std::vector<float> search(const Steps& steps, Eigen::RowVectorXf sum, Random random) {
-  const std::vector<Index> order = shuffled(steps.size(), random);
+  // A fresh order makes each search end at other signs. Otherwise a sampler that keeps its pairs
+  // would repeat a few samples, and anything that was not balanced could vary hugely.
+  const std::vector<Index> order = random.permutation(steps.size());
   std::vector<float> signs(order.size());
   // Each sign first opposes the sum so far. A tie is broken at random.
   for (const Index j : order) {
@@ -105,26 +116,16 @@ std::vector<float> search(const Steps& steps, Eigen::RowVectorXf sum, Random ran
 
 }  // namespace
 
-SignBits balanced_signs(const Features& features, const SparseFeatures& sparse,
-                        const In<IndexMatrix>& pairs, const In<RowMatrix>& aims, Index together,
-                        Key key) {
-  require(pairs.cols() == 2 && pairs.outerStride() == 2, "rows must come in pairs");
-  require(aims.rows() <= 32 && aims.cols() == features.cols() && together > 0,
-          "there must be at most 32 aims, as wide as the features");
-  require_range(pairs, features.rows());
-  require(sparse.places.rows() == features.rows() && sparse.values.rows() == features.rows() &&
-              sparse.places.cols() == sparse.values.cols(),
-          "each row must have its sparse features");
-  const Index places = sparse.places.size() ? sparse.places.maxCoeff() + 1 : 0;
-  require_range(sparse.places, places);
+SignBits balanced_signs(const Totals& totals, const IndexMatrix& pairs, const Labels& own_totals,
+                        const RowMatrix& aims, Index together, Key key) {
   const Index count = pairs.rows(), parts = ceil_div(count, together);
   SignBits bits = SignBits::Zero(count);
   run_tasks(parts, [&](Index part) {
     const Index begin = count * part / parts, size = count * (part + 1) / parts - begin;
-    const Steps steps(features, sparse, pairs.data() + 2 * begin, size);
+    const Steps steps(totals, own_totals, pairs.data() + 2 * begin, size);
     Random keys(key, part);
     for (int r = 0; r < aims.rows(); ++r) {
-      Eigen::RowVectorXf start = Eigen::RowVectorXf::Zero(features.cols() + places);
+      Eigen::RowVectorXf start = Eigen::RowVectorXf::Zero(steps.sum_size());
       start.head(aims.cols()) = (aims.row(r) / std::sqrt(static_cast<double>(parts))).cast<float>();
       const std::vector<float> signs = search(steps, std::move(start), Random(keys.key()));
       for (Index j = 0; j < size; ++j) bits[begin + j] |= std::uint32_t{signs[j] > 0} << r;

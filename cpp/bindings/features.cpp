@@ -1,6 +1,7 @@
 #include "bindings/bindings.hpp"
 #include "features/filled.hpp"
 #include "features/fourier.hpp"
+#include "features/lookups.hpp"
 #include "features/polynomial.hpp"
 #include "features/stored.hpp"
 #include "passes/chebyshev.hpp"
@@ -87,6 +88,7 @@ void bind_features(py::module_& module) {
       .def("row_norms", &row_norms, "coefficients"_a, "out"_a, NoGil())
       .def("column_moments", &column_moments, "weights"_a, NoGil())
       .def("moments", &moments, "weights"_a, NoGil())
+      .def("inverse_spread", &inverse_spread, NoGil())
       .def("power_sum", &power_sum, "power"_a, "weights"_a, NoGil())
       .def("chebyshev_sums", &chebyshev_sums, "weights"_a, "degree"_a, "coefficients"_a, "values"_a,
            NoGil())
@@ -98,6 +100,9 @@ void bind_features(py::module_& module) {
   py::class_<Filled, Features>(module, "Filled")
       .def(py::init<const Stored&, Vector, Indices, Vector>(), "source"_a, "fills"_a, "flagged"_a,
            "sizes"_a, py::keep_alive<1, 2>());
+  py::class_<LookedUp, Features>(module, "LookedUp")
+      .def(py::init<RowMatrix, const In<Labels>&>(), "table"_a, borrowed("codes"), KeepSecond());
+  bind_view<Remembered>(module, "Remembered", "source"_a);
   bind_view<Subset, In<Indices>>(module, "Subset", "source"_a, borrowed("positions"), KeepSecond());
   bind_view<Weighted, Weights>(module, "Weighted", "source"_a, borrowed("weights"), KeepSecond());
   bind_view<Scaled, Vector>(module, "Scaled", "source"_a, "scale"_a);

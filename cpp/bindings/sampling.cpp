@@ -1,6 +1,5 @@
-#include "balance/grids.hpp"
+#include "balance/halving.hpp"
 #include "balance/pairs.hpp"
-#include "balance/signs.hpp"
 #include "bindings/bindings.hpp"
 #include "dpp/accept_reject.hpp"
 #include "dpp/chain_rule.hpp"
@@ -23,6 +22,27 @@ static Indices sample_projection(const Features& features, const In<Matrix>& tra
   return sample_by_accept_reject(basis, bounds, bound_scale, key);
 }
 
+static auto as_tuple(Drawn drawn) {
+  return std::tuple(std::move(drawn.rows), std::move(drawn.own), std::move(drawn.links),
+                    std::move(drawn.swings), std::move(drawn.signs));
+}
+
+using TermTuple = std::pair<const Features*, double>;
+using GridsTuple = std::tuple<const Features*, const Features*, RowMatrix, RowMatrix, double>;
+
+static auto balanced(const In<Points>& points, const In<Vector>& masses, const In<Vector>& weights,
+                     const In<Vector>& thinned, const In<Indices>& ends,
+                     const std::vector<TermTuple>& given_terms,
+                     const std::vector<GridsTuple>& given_grids, Index n, Key key) {
+  std::vector<DenseTerm> terms;
+  for (const auto& [features, importance] : given_terms) terms.push_back({features, importance});
+  std::vector<Grids> grids;
+  for (const auto& [ranks, amounts, divisions, shifts, importance] : given_grids) {
+    grids.push_back({ranks, amounts, divisions, shifts, importance});
+  }
+  return as_tuple(sample_balanced({points, masses, weights, thinned, ends}, terms, grids, n, key));
+}
+
 void bind_sampling(py::module_& module) {
   py::class_<Categorical>(module, "Categorical")
       .def(py::init<const In<Vector>&>(), borrowed("masses"), py::keep_alive<1, 2>(), NoGil())
@@ -41,25 +61,29 @@ void bind_sampling(py::module_& module) {
   module.def("estimate", &estimate, "kind"_a, "q"_a, "values"_a, "groups"_a, "count"_a, "total"_a,
              "weights"_a, "unbiased"_a, "places"_a, "own"_a, "links"_a, "swings"_a, "signs"_a);
   module.attr("FEW_REPLICATES") = kFewReplicates;
-  module.def("marginal_scale", &marginal_scale, "scores"_a, "total"_a, NoGil());
-  module.def("thin", &thin, "scores"_a, "scale"_a, "level"_a, "key"_a, NoGil());
-  module.def("score_and_thin", &score_and_thin, "scores"_a, "weights"_a, "level"_a, "key"_a,
-             NoGil());
-  module.def("tree_order", &tree_order, "points"_a, "masses"_a, "ends"_a, NoGil());
-  module.def("pair_neighbours", &pair_neighbours, "points"_a, "rows"_a, "runs"_a, "window"_a,
-             NoGil());
   module.def(
-      "balanced_signs",
-      [](const Features& features, const In<SparsePlaces>& places, const In<Points>& values,
-         const In<IndexMatrix>& pairs, const In<RowMatrix>& aims, Index together, Key key) {
-        return balanced_signs(features, {places, values}, pairs, aims, together, key);
+      "replicate_changes",
+      [](const In<Vector>& own, const In<Vector>& links, const In<Vector>& swings,
+         const In<SignBits>& signs, Index count, Key key) {
+        require(links.size() == own.size() && swings.size() == own.size() &&
+                    signs.size() == own.size() && count > 0,
+                "there must be one of each term per row");
+        return Variance{own, links, swings, signs}.replicates(count, key);
       },
-      "features"_a, "places"_a, "values"_a, "pairs"_a, "aims"_a, "together"_a, "key"_a, NoGil());
-  module.def("grid_cells", &grid_cells, "ranks"_a, "amounts"_a, "divisions"_a, "shifts"_a, NoGil());
+      "own"_a, "links"_a, "swings"_a, "signs"_a, "count"_a, "key"_a, NoGil());
+  module.def("marginal_scales", &marginal_scales, "masses"_a, "ends"_a, "totals"_a, NoGil());
+  module.def("thin", &thin, "scores"_a, "weights"_a, "cells"_a, "levels"_a, "key"_a, NoGil());
+  module.def("sample_balanced", &balanced, "points"_a, "masses"_a, "weights"_a, "thinned"_a,
+             "ends"_a, "terms"_a, "grids"_a, "n"_a, "key"_a, NoGil());
+  module.def("pair_rows", &pair_rows, "points"_a, "ends"_a, NoGil());
   py::class_<DuelTree>(module, "DuelTree")
       .def(py::init<const In<Points>&, const In<Vector>&, const In<Indices>&>(), "points"_a,
            "masses"_a, "ends"_a, NoGil())
       .def("sample", &DuelTree::sample, "key"_a, NoGil())
+      .def(
+          "sample_with_errors",
+          [](const DuelTree& tree, Key key) { return as_tuple(tree.sample_with_errors(key)); },
+          "key"_a, NoGil())
       .def("order", &DuelTree::order)
       .def("basis", &DuelTree::basis, NoGil())
       .def("variance", &DuelTree::variance, "values"_a, NoGil())

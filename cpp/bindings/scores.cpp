@@ -16,8 +16,6 @@ void bind_scores(py::module_& module) {
              "labels"_a, NoGil());
   module.def("assign_roughly", &assign<float>, "rows"_a, "weights"_a, "centres"_a, "power"_a,
              "costs"_a, "labels"_a, NoGil());
-  module.def("costs_to_scores", &costs_to_scores, "costs"_a, "labels"_a, "weights"_a, "slopes"_a,
-             "offsets"_a, NoGil());
   module.def("seed_centres", &seed_centres, "rows"_a, "weights"_a, "k"_a, "power"_a, "tries"_a,
              "runs"_a, "key"_a, NoGil());
   module.def("refine_centres", &refine_centres, "rows"_a, "weights"_a, "centres"_a, "power"_a,
@@ -43,6 +41,7 @@ void bind_scores(py::module_& module) {
 
   module.def("regression_cost", &regression_cost, "rows"_a, "weights"_a, "theta"_a, NoGil());
   module.def("subspace_cost", &subspace_cost, "rows"_a, "weights"_a, "spanning"_a, NoGil());
+  bind_view<SquaredLengths, double>(module, "SquaredLengths", "source"_a, "least"_a);
   bind_view<Products, Indices, Indices>(module, "Products", "source"_a, "left"_a, "right"_a);
   py::class_<Logistic, Features>(module, "Logistic")
       .def(py::init([](const Features& source, const In<Labels>& classes, Index logits,
@@ -65,6 +64,8 @@ void bind_scores(py::module_& module) {
         return encode(data, stride, width, limit, codes);
       },
       "values"_a, "limit"_a, "codes"_a);
+  module.def("recode", &recode, "codes"_a, "table"_a, NoGil());
+  module.def("tally_codes", &tally_codes, "codes"_a, "count"_a, "weights"_a, NoGil());
   module.def("sort_by_code", &sort_by_code, "codes"_a, "count"_a, "order"_a, NoGil());
   module.def("round_table", &round_table, "values"_a, "left"_a, "right"_a, "vertices"_a, "key"_a,
              NoGil());

@@ -22,8 +22,6 @@ void bind_sparse(py::module_& module) {
   bind_index_type<std::int64_t>(rows);
   py::class_<RoughProjection, Features>(module, "RoughProjection")
       .def(py::init<const SparseRows&, double>(), "source"_a, "unit"_a, py::keep_alive<1, 2>());
-  py::class_<SparseDistances, Features>(module, "SparseDistances")
-      .def(py::init<const SparseRows&, Vector>(), "source"_a, "centre"_a, py::keep_alive<1, 2>());
 }
 
 }  // namespace dppcoreset

@@ -26,6 +26,33 @@ void GaussianColumns::fill(const Selection& rows, Lane* out, Lane* scratch) cons
   }
 }
 
+std::pair<Indices, RowMatrix> take_pivots(const In<RowMatrix>& matrix,
+                                          const In<Indices>& candidates, const In<Vector>& bars,
+                                          Index most) {
+  const bool largest_first = candidates.size() == 0;
+  require(matrix.rows() == matrix.cols() && matrix.size() > 0 && most >= 0 &&
+              bars.size() == (largest_first ? 1 : candidates.size()),
+          "the matrix must be square, and each candidate must have a bar");
+  require_range(candidates, matrix.rows());
+  Vector residuals = matrix.diagonal();
+  RowMatrix factor(most, matrix.cols());
+  Indices pivots(most);
+  Index rank = 0;
+  for (Index turn = 0; rank < most && (largest_first || turn < candidates.size()); ++turn) {
+    checkpoint(static_cast<double>(rank) / static_cast<double>(most));
+    Index pivot = largest_first ? 0 : candidates[turn];
+    if (largest_first && !(residuals.maxCoeff(&pivot) > bars[0])) break;
+    if (!largest_first && !(residuals[pivot] > bars[turn])) continue;
+    auto row = factor.row(rank);
+    row = matrix.row(pivot);
+    for (Index k = 0; k < rank; ++k) row -= factor(k, pivot) * factor.row(k);
+    row /= std::sqrt(residuals[pivot]);
+    residuals -= row.transpose().cwiseAbs2();
+    residuals[pivots[rank++] = pivot] = 0;
+  }
+  return {pivots.head(rank), factor.topRows(rank)};
+}
+
 void extend_cholesky(const Features& columns, const Features* explained, const In<RowMatrix>& lower,
                      Index first, Out<RowMatrix> factor, Out<Vector> residuals) {
   const Index n = columns.rows(), b = columns.cols();

@@ -1,4 +1,4 @@
-// The passes over the rows that randomly pivoted Cholesky makes. _nystrom.py draws the pivots.
+// The steps of pivoted Cholesky: choosing pivots in a stored kernel, and passes over all rows.
 #pragma once
 
 #include "features/features.hpp"
@@ -17,6 +17,13 @@ class GaussianColumns final : public Derived {
 
   simd::Panels<double, kWidth> centres_;
 };
+
+// Up to `most` pivots of a positive semi-definite matrix, and a row of the factor's transpose for
+// each. Each of `candidates` is taken in its turn if its residual is above its bar. With no
+// candidates, the largest residual is taken for as long as it is above the one bar.
+std::pair<Indices, RowMatrix> take_pivots(const In<RowMatrix>& matrix,
+                                          const In<Indices>& candidates, const In<Vector>& bars,
+                                          Index most);
 
 // Adds b pivots S to a factor F of the kernel K. `columns` is K_{·S}, `explained` is F F_Sᵀ or
 // null, and `lower` is the b × b Cholesky factor of K_SS − F_S F_Sᵀ. Writes the new columns

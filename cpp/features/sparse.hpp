@@ -2,6 +2,8 @@
 // values are finite.
 #pragma once
 
+#include <numeric>
+
 #include "features/features.hpp"
 #include "runtime/random.hpp"
 
@@ -90,32 +92,43 @@ class RoughProjection final : public Features {
   double unit_;
 };
 
-// One column: each row's squared distance to a dense centre c, in time that follows its entries.
+// Each row's distance to each dense centre c, to the `power` 1 or 2, in time that follows its
+// entries.
 //   |x − c|² = Σ_stored (x_j − c_j)² + (|c|² − Σ_stored c_j²)
 // The bracket could cancel. So each c_j² is split into a coarse part, on a grid on which all sums
 // are exact, and a fine rest.
 class SparseDistances final : public Features {
  public:
-  SparseDistances(const SparseRows& source, Vector centre)
-      : Features(source.rows(), 1, 0, 16 * source.entries_per_row()),
+  // `centres` must outlive this object.
+  SparseDistances(const SparseRows& source, const In<RowMatrix>& centres, int power)
+      : Features(source.rows(), centres.rows(), 0,
+                 16 * source.entries_per_row() * static_cast<double>(centres.rows())),
         source_(source),
-        centre_(std::move(centre)),
-        squares_(centre_.array().square()),
-        grid_(2 * sum_of(squares_.data(), squares_.size())) {
-    require(centre_.size() == source.cols(), "the centre must have one value per column");
-    for (const double square : squares_) add(square, total_);
+        power_(power) {
+    require(centres.cols() == source.cols(), "centres must have the columns of the rows");
+    for (Index c = 0; c < centres.rows(); ++c) {
+      const double* values = centres.row(c).data();
+      const double grid = 2 * std::inner_product(values, values + source.cols(), values, 0.0);
+      Centre& centre = centres_.emplace_back(Centre{values, grid, {}});
+      for (Index j = 0; j < source.cols(); ++j) centre.add(j, centre.total);
+    }
   }
 
   void fill(const Selection& rows, Lane* out, Lane*) const override {
-    for (Index i = 0; i < kBlockRows; ++i) {
-      double stored = 0;
-      Split covered;
-      source_.for_entries(rows[i], [&](Index j, double value) {
-        stored += (value - centre_[j]) * (value - centre_[j]);
-        add(squares_[j], covered);
-      });
-      const double rest = (total_.coarse - covered.coarse) + (total_.fine - covered.fine);
-      out[0][i] = std::isfinite(rest) ? stored + std::max(rest, 0.0) : kInfinity;
+    for (const Centre& centre : centres_) {
+      for (Index i = 0; i < kBlockRows; ++i) {
+        double stored = 0;
+        Split covered;
+        source_.for_entries(rows[i], [&](Index j, double value) {
+          stored += (value - centre.values[j]) * (value - centre.values[j]);
+          centre.add(j, covered);
+        });
+        const double rest =
+            (centre.total.coarse - covered.coarse) + (centre.total.fine - covered.fine);
+        (*out)[i] = std::isfinite(rest) ? stored + std::max(rest, 0.0) : kInfinity;
+      }
+      if (power_ == 1) *out = out->sqrt();
+      ++out;
     }
   }
 
@@ -123,17 +136,23 @@ class SparseDistances final : public Features {
   struct Split {
     double coarse = 0, fine = 0;
   };
+  struct Centre {
+    const double* values;
+    double grid;  // adding this rounds a square to the grid
+    Split total;
 
-  void add(double square, Split& sum) const {
-    const double coarse = (square + grid_) - grid_;
-    sum.coarse += coarse;
-    sum.fine += square - coarse;
-  }
+    void add(Index j, Split& sum) const {
+      // A fused multiply-add would round the two parts from different squares.
+      const volatile double square = values[j] * values[j];
+      const double coarse = (square + grid) - grid;
+      sum.coarse += coarse;
+      sum.fine += square - coarse;
+    }
+  };
 
   const SparseRows& source_;
-  Vector centre_, squares_;
-  double grid_;  // adding this rounds a square to the grid
-  Split total_;
+  int power_;
+  std::vector<Centre> centres_;
 };
 
 }  // namespace dppcoreset

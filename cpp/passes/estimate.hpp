@@ -157,7 +157,8 @@ class Sums {
 };
 
 // The value, standard error and number of rows of each of `count` groups. A row is skipped if its
-// group is negative or its value is NaN. `kind` is "sum", "mean" or "quantile".
+// group is negative or its value is NaN. `kind` is "sum", "mean" or "quantile". `places` are
+// those of the draw's rows among the values, and `unbiased` and the terms are in the draw's order.
 inline RowMatrix estimate(const std::string& kind, double q, const In<Vector>& values,
                           const In<Indices>& groups, Index count, std::optional<double> total,
                           const In<Vector>& weights, const In<Vector>& unbiased,
@@ -177,7 +178,7 @@ inline RowMatrix estimate(const std::string& kind, double q, const In<Vector>& v
   for (Index turn = 0; turn < m; ++turn) {
     const Index i = places[turn];
     require(i >= 0 && i < m && groups[i] < count, "an index is out of range");
-    const AskedRow row{turn, values[i], weights[i], unbiased[i], variance.by_chance(turn)};
+    const AskedRow row{turn, values[i], weights[i], unbiased[turn], variance.by_chance(turn)};
     if (summing) all.push_back(row);
     if (groups[i] < 0 || std::isnan(row.value)) continue;
     members[static_cast<std::size_t>(groups[i])].push_back(row);

@@ -46,6 +46,41 @@ inline std::optional<Indices> encode(const char* data, Index stride, Index width
   return Eigen::Map<const Indices>(firsts.data(), static_cast<Index>(firsts.size()));
 }
 
+// Replaces each code by its entry in `table`.
+inline void recode(Out<Labels> codes, const In<Labels>& table) {
+  require_range(codes, table.size());
+  Chunks(codes.size(), 0, 1.6e7).each([&](const Chunk& chunk) {
+    for (Index i = chunk.begin; i < chunk.end; ++i) codes[i] = table[codes[i]];
+  });
+}
+
+// For each code, the weight of its rows and the first of them, or the number of rows if it has
+// none.
+inline std::pair<Vector, Indices> tally_codes(const In<Labels>& codes, Index count,
+                                              Weights weights) {
+  using Tally = std::pair<Vector, Indices>;
+  const Index n = codes.size();
+  require_weights(weights, n);
+  const Tally none{Vector::Zero(count), Indices::Constant(count, n)};
+  Tally all = none;
+  Chunks(n, 0, 1.6e7 + 256.0 * static_cast<double>(count))
+      .reduce(
+          [&](const Chunk& chunk) {
+            require_range(codes.segment(chunk.begin, chunk.end - chunk.begin), count);
+            Tally own = none;
+            for (Index i = chunk.end; i-- > chunk.begin;) {
+              own.first[codes[i]] += weights ? weights.data[i] : 1;
+              own.second[codes[i]] = i;
+            }
+            return own;
+          },
+          [&](const Tally& own) {
+            all.first += own.first;
+            all.second = all.second.cwiseMin(own.second);
+          });
+  return all;
+}
+
 // Writes the rows ordered by code, stably, and returns where each code's rows end.
 inline Indices sort_by_code(const In<Labels>& codes, Index count, Out<Indices> order) {
   require(order.size() == codes.size(), "there must be one place per row");

@@ -1,5 +1,8 @@
 #include "passes/moments.hpp"
 
+#include "features/views.hpp"
+#include "runtime/categorical.hpp"
+
 namespace dppcoreset {
 namespace {
 
@@ -91,6 +94,14 @@ std::tuple<Vector, Vector, Vector> moments(const Features& features, Weights wei
   const Column mean = sums.row(2) / total, square = sums.row(3) / total;
   return {2 * (pivot / 2 + mean / 2 / scale), (square - mean.square()).max(0).sqrt() / scale,
           extent};
+}
+
+double inverse_spread(const Features& features) {
+  constexpr Index kRows = 256;
+  constexpr double kLeastSpread = 1e-290;  // a smaller one could not be inverted
+  const Indices few = sample_uniform(features.rows(), kRows, 0).first;
+  const double spread = std::get<1>(moments(Subset(features, few), {})).stableNorm();
+  return spread > kLeastSpread && spread < kInfinity ? 1 / spread : 0;
 }
 
 double power_sum(const Features& features, int power, Weights weights) {

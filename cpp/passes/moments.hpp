@@ -15,6 +15,9 @@ Matrix column_moments(const Features& features, Weights weights);
 // neither cancel nor overflow, wherever the rows lie.
 std::tuple<Vector, Vector, Vector> moments(const Features& features, Weights weights);
 
+// Roughly one over the rows' distance from their mean, or 0 if that cannot be found.
+double inverse_spread(const Features& features);
+
 // Σ w φ^power over all entries, for a power of 1 or 2.
 double power_sum(const Features& features, int power, Weights weights);
 

@@ -1,9 +1,9 @@
 // The variance of a weighted total, from one draw. With z the weighted values in the draw's order,
 // it is Σ own · z² + Σ links · (z − previous z)² + the mean over the bits of `signs` of
-// (Σ ± swings · z)², or the variance of whole rows if that is more. Python's replicate weights are
-// changes that have about this variance.
+// (Σ ± swings · z)², or the variance of whole rows if that is more.
 #pragma once
 
+#include "runtime/random.hpp"
 #include "runtime/types.hpp"
 
 namespace dppcoreset {
@@ -16,6 +16,22 @@ constexpr double kFewReplicates = 1.08;
 constexpr double kPerSkewness = (2 * kNormal975 * kNormal975 + 1) / (6 * kNormal975);
 // The draws that miss a heavy tail look least skewed, so γ² widens further by this fitted factor.
 constexpr double kHiddenTail = 3;
+
+constexpr int kReplicates = 32;  // one in each bit of a draw's signs
+
+// What a sampler returns: rows in the draw's order, with the terms above.
+struct Drawn {
+  explicit Drawn(Index count)
+      : rows(count),
+        own(Vector::Zero(count)),
+        links(own),
+        swings(own),
+        signs(SignBits::Zero(count)) {}
+
+  Indices rows;
+  Vector own, links, swings;
+  SignBits signs;
+};
 
 // A row of the coreset, as one question sees it.
 struct AskedRow {
@@ -42,15 +58,39 @@ struct Variance {
     return std::min(own[turn] + links[turn] + onward_link(turn) + swings[turn] * swings[turn], 1.0);
   }
 
+  // Relative changes to the weights, one set per row, under which a total has about this variance.
+  RowMatrix replicates(Index count, Key key) const {
+    constexpr double kWholeRows = 1.0 / 6;  // the mean variance of rounding a number at random
+    const auto local = [&](Index turn) {
+      return turn < 0 ? 0 : links[turn] + onward_link(turn) + swings[turn] * swings[turn];
+    };
+    RowMatrix changes = RowMatrix::Zero(count, own.size());
+    Random random(key);
+    const auto either = [&](double size) { return random.uniform() < 0.5 ? size : -size; };
+    for (Index turn = 0; turn < own.size(); ++turn) {
+      // Pairs are linked to each other too, or a group of whole pairs would show no error.
+      const double between = kWholeRows * std::min(local(turn), local(turn - 1));
+      const double link = std::sqrt(links[turn] > 0 ? links[turn] : between);
+      for (Index r = 0; r < count; ++r) {
+        const double step = either(link), sign = signs[turn] >> r % kReplicates & 1 ? 1 : -1;
+        changes(r, turn) = either(std::sqrt(own[turn])) + step + sign * swings[turn];
+        if (turn > 0) changes(r, turn - 1) -= step;
+      }
+    }
+    return changes;
+  }
+
   // A draw takes a whole number of rows on each side of a gap in the terms, however well it is
   // balanced. That number is off by up to about one, which paired rows need not show.
-  // Each of `terms` comes with its row's doubt.
+  // Each of `terms` comes with its row's doubt: a side of nearly certain rows is off by less.
   static double of_whole_rows(std::vector<std::pair<double, double>> terms) {
     std::sort(terms.begin(), terms.end());
-    double variance = 0;
+    double variance = 0, below = 0, all = 0;
+    for (const auto& term : terms) all += term.second;
     for (std::size_t i = 1; i < terms.size(); ++i) {
       const double gap = terms[i].first - terms[i - 1].first;
-      variance += std::min(terms[i].second, terms[i - 1].second) * gap * gap;
+      below += terms[i - 1].second;
+      variance += std::min({below, all - below, 1.0}) * gap * gap;
     }
     return variance;
   }

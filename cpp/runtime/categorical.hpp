@@ -1,19 +1,26 @@
 // Independent draws of a row in proportion to its mass, with one stored sum per 64 rows.
 #pragma once
 
+#include <numeric>
+
 #include "runtime/parallel.hpp"
 #include "runtime/random.hpp"
 
 namespace dppcoreset {
 
-// The distinct rows among `count` calls of `draw`, sorted, and how often each came.
-template <class Draw>
-std::pair<Indices, Vector> tally(Index count, Key key, Draw&& draw) {
+// The distinct rows that `count` uniform numbers give, sorted, and how often each came. `row_at`
+// must not fall as its number rises. The gaps between sorted uniform numbers are in proportion to
+// exponential ones, which spares a sort.
+template <class RowAt>
+std::pair<Indices, Vector> tally(Index count, Key key, RowAt&& row_at) {
   require(count >= 0, "the number of draws must not be negative");
-  Indices rows(count);
   Random random(key);
-  for (Index& row : rows) row = draw(random);
-  std::sort(rows.data(), rows.data() + count);
+  Eigen::ArrayXd sums(count + 1);
+  for (double& value : sums) value = 1 - random.uniform();
+  sums = -sums.log();
+  std::partial_sum(sums.begin(), sums.end(), sums.begin());
+  const double unit = (1 - 0x1p-50) / sums[count];  // which keeps every number below 1
+  Indices rows = Indices::NullaryExpr(count, [&](Index i) { return row_at(sums[i] * unit); });
   Vector counts = Vector::Zero(count);
   Index distinct = 0;
   for (Index i = 0; i < count; ++i) {
@@ -46,8 +53,9 @@ class Categorical {
   const auto& masses() const { return masses_; }
 
   // Never a row of mass 0, provided that the total is positive.
-  Index draw(Random& random) const {
-    double target = random.uniform() * total();
+  Index draw(Random& random) const { return row_at(random.uniform()); }
+  Index row_at(double share) const {
+    double target = share * total();
     const Index run = std::upper_bound(ends_.begin(), ends_.end() - 1, target) - ends_.begin();
     if (run > 0) target -= ends_[run - 1];
     Index row = run * kRun;
@@ -59,7 +67,7 @@ class Categorical {
   }
 
   std::pair<Indices, Vector> sample(Index count, Key key) const {
-    return tally(count, key, [&](Random& random) { return draw(random); });
+    return tally(count, key, [&](double share) { return row_at(share); });
   }
 
  private:
@@ -71,7 +79,7 @@ class Categorical {
 
 inline std::pair<Indices, Vector> sample_uniform(Index n, Index count, Key key) {
   const auto size = static_cast<double>(n);
-  return tally(count, key, [&](Random& random) { return Index(random.uniform() * size); });
+  return tally(count, key, [&](double share) { return Index(share * size); });
 }
 
 }  // namespace dppcoreset

@@ -141,4 +141,11 @@ void require_range(const Array& values, Index end) {
           "an index is out of range");
 }
 
+// `ends` must cut n items into consecutive ranges.
+inline void require_ranges(const In<Indices>& ends, Index n) {
+  require(ends.size() > 0 && ends[0] >= 0 && std::is_sorted(ends.begin(), ends.end()) &&
+              ends[ends.size() - 1] == n,
+          "the ranges must cover the rows");
+}
+
 }  // namespace dppcoreset

@@ -1,5 +1,7 @@
 #include "scores/clustering.hpp"
 
+#include "features/sparse.hpp"
+
 namespace dppcoreset {
 namespace {
 
@@ -30,6 +32,23 @@ Sum sum_over_nearest(const Features& rows, Weights weights, const Centres<T>& ce
       });
 }
 
+// Calls visit(row, weight, cost, label) for each row in turn. Sparse rows are never made dense.
+template <class Visit>
+void for_nearest(const SparseRows& rows, Weights weights, const In<RowMatrix>& centres, int power,
+                 Visit&& visit) {
+  require_weights(weights, rows.rows());
+  Vector costs(rows.rows());
+  Indices labels(rows.rows());
+  for_each_block(SparseDistances(rows, centres, power), 0, [&](const Selection& some, Lane* block) {
+    for (Index i = 0; i < some.count; ++i) {
+      costs[some[i]] = row_of(block, i, centres.rows()).minCoeff(&labels[some[i]]);
+    }
+  });
+  for (Index i = 0; i < rows.rows(); ++i) {
+    visit(i, weights ? weights.data[i] : 1.0, costs[i], labels[i]);
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -37,6 +56,14 @@ Matrix assign(const Features& rows, Weights weights, const In<RowMatrix>& centre
               OptionalArray<double> costs, OptionalArray<std::int32_t> labels) {
   require(costs.fits(rows.rows()) && labels.fits(rows.rows()),
           "there must be one cost and one label per row");
+  Matrix totals = Matrix::Zero(centres.rows(), 2);
+  if (const auto* sparse = dynamic_cast<const SparseRows*>(&rows)) {
+    require(!costs && !labels, "sparse rows give only their totals");
+    for_nearest(*sparse, weights, centres, power, [&](Index, double weight, double cost, Index c) {
+      totals.row(c) += Eigen::RowVector2d(weight, weight * cost);
+    });
+    return totals;
+  }
   using Sums = Eigen::Array<double, 2 * kTogether, Eigen::Dynamic>;
   const Sums sums = sum_over_nearest(
       rows, weights, Centres<T>(centres, rows.cols(), power),
@@ -58,7 +85,6 @@ Matrix assign(const Features& rows, Weights weights, const In<RowMatrix>& centre
           for (int q = 0; q < kTogether; ++q) Pair{places[q]} = totals[q];
         }
       });
-  Matrix totals = Matrix::Zero(centres.rows(), 2);
   for (int q = 0; q < kTogether; ++q) totals.array() += sums.middleRows<2>(2 * q).transpose();
   return totals;
 }
@@ -66,22 +92,6 @@ template Matrix assign<float>(const Features&, Weights, const In<RowMatrix>&, in
                               OptionalArray<double>, OptionalArray<std::int32_t>);
 template Matrix assign<double>(const Features&, Weights, const In<RowMatrix>&, int,
                                OptionalArray<double>, OptionalArray<std::int32_t>);
-
-void costs_to_scores(Out<Vector> costs, const In<Labels>& labels, Weights weights,
-                     const In<Vector>& slopes, const In<Vector>& offsets) {
-  require(labels.size() == costs.size() && slopes.size() == offsets.size(), "sizes must agree");
-  require_weights(weights, costs.size());
-  Chunks(costs.size(), 0).each([&](const Chunk& chunk) {
-    const Index count = chunk.end - chunk.begin;
-    require_range(labels.segment(chunk.begin, count), slopes.size());
-    for (Index i = chunk.begin; i < chunk.end; ++i) {
-      costs[i] = slopes[labels[i]] * costs[i] + offsets[labels[i]];
-    }
-    if (weights)
-      costs.segment(chunk.begin, count).array() *=
-          weights.values().segment(chunk.begin, count).array();
-  });
-}
 
 std::pair<RowMatrix, double> refine_centres(const Features& rows, Weights weights,
                                             RowMatrix centres, int power, Index steps,
@@ -91,25 +101,38 @@ std::pair<RowMatrix, double> refine_centres(const Features& rows, Weights weight
   // the centre. Summing differences keeps the digits of a tight cluster far from the origin.
   const Index pull_at = d, cost_at = d + 1, resting_at = d + 2;
   const RowMatrix zero = RowMatrix::Zero(centres.rows(), d + 3);
-  double previous = kInfinity;
-  for (Index step = 0;; ++step) {
+  const auto pull_of = [&](double weight, double cost, double* sum) {
+    if (power == 1 && cost == 0) return sum[resting_at] += weight, 0.0;
+    const double pull = power == 2 ? weight : weight / cost;
+    sum[pull_at] += pull;
+    sum[cost_at] += weight * cost;
+    return pull;
+  };
+  const auto dense_sums = [&] {
     const auto add = [&](RowMatrix& sum, const Selection& selection, const Lane* block,
                          const Lane& weight, const Lane& cost, const Codes& label) {
       for (Index i = 0; i < selection.count; ++i) {
         double* own = sum.row(label[i]).data();
-        if (power == 1 && cost[i] == 0) {
-          own[resting_at] += weight[i];
-          continue;
-        }
-        const double pull = power == 2 ? weight[i] : weight[i] / cost[i];
+        const double pull = pull_of(weight[i], cost[i], own);
         const double* centre = centres.row(label[i]).data();
         for (Index j = 0; j < d; ++j) own[j] += pull * (block[j][i] - centre[j]);
-        own[pull_at] += pull;
-        own[cost_at] += weight[i] * cost[i];
       }
     };
-    const RowMatrix sums =
-        sum_over_nearest(rows, weights, Centres<double>(centres, d, power), zero, add);
+    return sum_over_nearest(rows, weights, Centres<double>(centres, d, power), zero, add);
+  };
+  const auto sparse_sums = [&](const SparseRows& sparse) {
+    RowMatrix sum = zero;
+    for_nearest(sparse, weights, centres, power, [&](Index i, double weight, double cost, Index c) {
+      const double pull = pull_of(weight, cost, sum.row(c).data());
+      sparse.for_entries(i, [&](Index j, double value) { sum(c, j) += pull * value; });
+    });
+    sum.leftCols(d) -= sum.col(pull_at).asDiagonal() * centres;
+    return sum;
+  };
+  const auto* sparse = dynamic_cast<const SparseRows*>(&rows);
+  double previous = kInfinity;
+  for (Index step = 0;; ++step) {
+    const RowMatrix sums = sparse ? sparse_sums(*sparse) : dense_sums();
     const double cost = sums.col(cost_at).sum();
     if (step >= steps || !(previous - cost > tolerance * cost)) return {centres, cost};
     previous = cost;

@@ -12,10 +12,6 @@ template <class T>
 Matrix assign(const Features& rows, Weights weights, const In<RowMatrix>& centres, int power,
               OptionalArray<double> costs, OptionalArray<std::int32_t> labels);
 
-// Replaces each cost by weight · (slopes[label] · cost + offsets[label]).
-void costs_to_scores(Out<Vector> costs, const In<Labels>& labels, Weights weights,
-                     const In<Vector>& slopes, const In<Vector>& offsets);
-
 // Lloyd's steps, or Weiszfeld's for power 1, until the cost falls by less than `tolerance` of
 // itself. Returns the centres and their cost.
 std::pair<RowMatrix, double> refine_centres(const Features& rows, Weights weights,

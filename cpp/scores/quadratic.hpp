@@ -29,6 +29,20 @@ class Products final : public Derived {
   Indices left_, right_;
 };
 
+// One column: each row's squared length, or `least` if that is more.
+class SquaredLengths final : public Derived {
+ public:
+  SquaredLengths(const Features& source, double least)
+      : Derived(source, 1, static_cast<double>(source.cols())), least_(least) {}
+
+  void fill(const Selection& rows, Lane* out, Lane* scratch) const override {
+    *out = squared_norms(read_source(rows, scratch), source_.cols()).max(least_);
+  }
+
+ private:
+  double least_;
+};
+
 // What is left of each row outside the span of orthonormal columns.
 class Outside final : public Features {
  public:

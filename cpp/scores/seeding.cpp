@@ -1,5 +1,8 @@
 #include "scores/seeding.hpp"
 
+#include <memory>
+
+#include "features/sparse.hpp"
 #include "runtime/categorical.hpp"
 #include "scores/centres.hpp"
 
@@ -7,6 +10,28 @@ namespace dppcoreset {
 
 // Costs saturate here, so that their sums stay finite when a few rows are immensely far.
 constexpr double kGreatestCost = 1e295;
+
+// Column j holds each row's cost at centre j.
+class DenseDistances final : public Derived {
+ public:
+  DenseDistances(const Features& source, const RowMatrix& centres, int power)
+      : Derived(source, centres.rows(), static_cast<double>(centres.rows() * (source.cols() + 3))),
+        centres_(centres, source.cols(), power) {}
+
+  void fill(const Selection& rows, Lane* out, Lane* scratch) const override {
+    centres_.all(read_source(rows, scratch), out);
+  }
+
+ private:
+  Centres<double> centres_;
+};
+
+static std::unique_ptr<Features> distances_to(const Features& rows, const RowMatrix& centres,
+                                              int power) {
+  const auto* sparse = dynamic_cast<const SparseRows*>(&rows);
+  if (sparse) return std::make_unique<SparseDistances>(*sparse, centres, power);
+  return std::make_unique<DenseDistances>(rows, centres, power);
+}
 
 std::pair<IndexMatrix, Vector> seed_centres(const Features& rows, Weights weights, Index k,
                                             int power, Index tries, Index runs, Key key) {
@@ -44,15 +69,14 @@ std::pair<IndexMatrix, Vector> seed_centres(const Features& rows, Weights weight
         },
         candidates.data());
 
-    const Centres<double> centres(points, d, power);
+    const std::unique_ptr<Features> distances = distances_to(rows, points, power);
     Matrix& after = tried > 1 ? outcomes : shares;
-    const Chunks chunks(n, rows.row_work() + centres.row_work(), 4e6);
+    const Chunks chunks(n, distances->row_work(), 4e6);
     const Vector totals =
         chunks.sum(Vector(Vector::Zero(candidates.size())), [&](const Chunk& chunk) {
-          Reader read(rows);
-          Block lanes(candidates.size());
+          Reader read(*distances);
           chunk.for_blocks([&](const Selection& selection) {
-            centres.all(read(selection), lanes.data());
+            const Lane* lanes = read(selection);
             const Lane weight = weights_of(weights, selection);
             for (Index r = 0, t = 0; r < runs; ++r) {
               const Lane before = weights_of({shares.col(r).data(), n}, selection);

@@ -286,9 +286,7 @@ Partition partition(const In<Points>& points, const In<Vector>& masses, const In
 }
 
 Indices tree_order(const In<Points>& points, const In<Vector>& masses, const In<Indices>& ends) {
-  require(ends.size() > 0 && ends[0] >= 0 && std::is_sorted(ends.begin(), ends.end()) &&
-              ends[ends.size() - 1] == masses.size(),
-          "the ranges must cover the rows");
+  require_ranges(ends, masses.size());
   constexpr double kLeast = 1e-30, kMost = 0.99;  // a partition leaves out masses of 0 and 1
   const Partition parts = partition(points, masses.cwiseMax(kLeast).cwiseMin(kMost), ends);
   return Indices::NullaryExpr(masses.size(), [&](Index at) { return parts.items[at].row; });

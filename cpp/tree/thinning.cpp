@@ -1,6 +1,8 @@
 #include "tree/thinning.hpp"
 
-#include "runtime/parallel.hpp"
+#include <numeric>
+
+#include "passes/groups.hpp"
 #include "tree/duel.hpp"
 
 namespace dppcoreset {
@@ -10,151 +12,179 @@ constexpr Index kGroup = 8;
 using GroupScores = Eigen::Map<const Eigen::Array<double, kGroup, 1>>;
 
 struct Survivor {
-  Index row;
-  double mass, score = 0;
+  Index row = 0;
+  double mass = 0, score = 0;
+  Index cell = 0;
 };
 
+// Those that have a full mass, and for some cells one more that has less and must duel again.
+struct Survivors {
+  std::vector<Survivor> full, partial;
+};
+
+// Thins consecutive scores of one cell. row_of(i) is the row that has scores[i].
+//
 // The duels that select nobody amount to one draw in proportion to mass, so a run of rows costs
 // two random numbers: one for its champion, one for the duel with the row that fills the level.
-// `scores` are those of the chunk alone, and masses are in their units.
-std::vector<Survivor> thin_chunk(const double* scores, double full, const Chunk& chunk,
-                                 Random random) {
-  const Index size = chunk.end - chunk.begin;
-  std::vector<Survivor> kept;
-  const auto keep = [&](Index row, double mass) {
-    // A champion is known only after later rows have passed, but never by much.
-    kept.push_back({row, mass, scores[row]});
-    for (auto at = kept.end() - 1; at != kept.begin() && at[-1].row > row; --at) {
-      std::iter_swap(at, at - 1);
-    }
+template <class RowOf>
+void thin_cell(const double* scores, Index size, RowOf&& row_of, Index cell, double level,
+               Random& random, double* running, Survivors& out) {
+  const auto survivor = [&](Index i, double mass) {
+    return Survivor{row_of(i), mass, scores[i], cell};
   };
-  const auto light = [&](Index i) { return scores[i] < full ? scores[i] : 0.0; };
-
-  Survivor carried{0, 0};
-  std::vector<double> running(size / kGroup);
+  Index carried = 0;
+  double carried_mass = 0;
   for (Index first = 0; first < size;) {
-    double mass = carried.mass;
-    Index end = first;
+    double mass = carried_mass;
+    Index end = first, groups = 0;
     // Entire groups of rows are added at once while they fit, which breaks the chain of additions.
-    Index groups = 0;
     for (; end + kGroup <= size; end += kGroup) {
       const double next = mass + GroupScores(scores + end).sum();
-      if (next >= full) break;
+      if (!(next < level)) break;
       running[groups++] = mass = next;
     }
     for (; end < size; ++end) {
-      for (; end < size && mass + scores[end] < full; ++end) mass += scores[end];
-      if (end == size || scores[end] < full) break;
-      keep(end, scores[end]);
+      for (; end < size && mass + scores[end] < level; ++end) mass += scores[end];
+      if (end == size || scores[end] < level) break;
+      out.full.push_back(survivor(end, scores[end]));
     }
 
     const double target = random.uniform() * mass;
-    Index champion = carried.row;
-    if (target >= carried.mass && mass > carried.mass) {
+    Index champion = carried;
+    if (target >= carried_mass && mass > carried_mass) {
       Index below = 0;
       for (Index g = 0; g < groups; ++g) below += running[g] <= target;
-      double left = target - (below ? running[below - 1] : carried.mass);
+      double left = target - (below ? running[below - 1] : carried_mass);
       const Index last = below < groups ? first + (below + 1) * kGroup : end;
       for (Index i = first + below * kGroup; i < last && left >= 0; ++i) {
-        if (!(light(i) > 0)) continue;
+        if (!(scores[i] > 0 && scores[i] < level)) continue;
         champion = i;
         left -= scores[i];
       }
     }
-    if (end == size) {
-      carried = {champion, mass};
-      break;
-    }
-    const Duel duel(mass, scores[end], full);
+    carried = champion, carried_mass = mass;
+    if (end == size) break;
+    const Duel duel(mass, scores[end], level);
     const bool champion_wins = random.uniform() < duel.first_wins;
-    keep(champion_wins ? champion : end, full);
-    carried = {champion_wins ? end : champion, duel.mass};
+    out.full.push_back(survivor(champion_wins ? champion : end, level));
+    carried = champion_wins ? end : champion, carried_mass = duel.mass;
     first = end + 1;
   }
-  if (carried.mass > 0) keep(carried.row, carried.mass);
-  for (Survivor& survivor : kept) survivor.row += chunk.begin;
-  return kept;
+  if (carried_mass > 0) out.partial.push_back(survivor(carried, carried_mass));
 }
 
-// Joins the survivors that survivors_of(chunk) gives.
-template <class Thin>
-Thinned thin_chunks(const Chunks& chunks, Thin&& survivors_of) {
-  std::vector<std::vector<Survivor>> parts(chunks.count());
-  chunks.each([&](const Chunk& chunk) { parts[chunk.number] = survivors_of(chunk); });
-  Index count = 0;
-  for (const auto& part : parts) count += static_cast<Index>(part.size());
-  Indices rows(count);
-  Vector masses(count), scores(count);
-  Index at = 0;
-  for (const auto& part : parts) {
-    for (const Survivor& survivor : part) {
-      rows[at] = survivor.row;
-      masses[at] = survivor.mass;
-      scores[at++] = survivor.score;
-    }
+Survivors thin_chunk(const Features& scores, Weights weights, const std::int32_t* cells,
+                     const In<Vector>& levels, const Chunk& chunk, Random random) {
+  const Index size = chunk.end - chunk.begin;
+  Reader read(scores);
+  Vector own(round_up(size, kBlockRows)), running(size / kGroup);
+  chunk.for_blocks([&](const Selection& rows) {
+    Lane::Map(&own[rows.first - chunk.begin]) = *read(rows) * weights_of(weights, rows);
+  });
+  Survivors out;
+  if (!cells) {
+    const auto row_of = [&](Index i) { return chunk.begin + i; };
+    thin_cell(own.data(), size, row_of, 0, levels[0], random, running.data(), out);
+    return out;
   }
-  return {std::move(rows), std::move(masses), std::move(scores)};
+  Indices order(size);
+  const Indices ends = sort_by_code(Labels::Map(cells + chunk.begin, size), levels.size(), order);
+  const Vector sorted = own(order);
+  for (Index cell = 0, begin = 0; cell < ends.size(); begin = ends[cell++]) {
+    const auto row_of = [&](Index i) { return chunk.begin + order[begin + i]; };
+    thin_cell(sorted.data() + begin, ends[cell] - begin, row_of, cell, levels[cell], random,
+              running.data(), out);
+  }
+  return out;
+}
+
+double marginal_scale(const double* masses, Index size, double total) {
+  // Capping some rows raises the scale, which may cap more. The scale only rises, so this ends.
+  double scale = 0;
+  for (Index capped = -1; total > 0;) {
+    const double limit = 1 / scale;
+    Lane rests = Lane::Zero(), counts = Lane::Zero();
+    Chunk{0, 0, size}.for_blocks([&](const Selection& rows) {
+      const Lane some = weights_of({masses, size}, rows);
+      rests += (some < limit).select(some, 0.0);
+      counts += (some < limit).select(0.0, Lane::Ones());
+    });
+    require(scale > 0 || counts.sum() == 0, "scores must be finite");
+    const auto count = static_cast<Index>(counts.sum());
+    if (count <= capped || counts.sum() >= total || rests.sum() == 0) break;
+    capped = count;
+    scale = (total - counts.sum()) / rests.sum();
+  }
+  return scale;
 }
 
 }  // namespace
 
-double marginal_scale(const In<Vector>& scores, double total) {
-  const Chunks chunks(scores.size(), 0, 4e6);
-  // Capping some rows raises the scale, which may cap more. The scale only rises, so this ends.
-  double scale = 0, capped = 0;
-  while (true) {
-    double rest = 0, largest = 0, count = 0;
-    const double limit = 1 / scale;
-    chunks.reduce(
-        [&](const Chunk& chunk) {
-          const auto s = scores.segment(chunk.begin, chunk.end - chunk.begin).array();
-          const double greatest = s.maxCoeff();
-          if (greatest < limit)
-            return Eigen::Array3d(sum_of(scores.data() + chunk.begin, s.size()), greatest, 0);
-          Eigen::Array3d sums = Eigen::Array3d::Zero();
-          for (const double score : s) {
-            const double free = score < limit ? score : 0.0;
-            sums = {sums[0] + free, std::max(sums[1], free), sums[2] + (score >= limit)};
+Pool thin(const Features& scores, Weights weights, OptionalArray<const std::int32_t> cells,
+          const In<Vector>& levels, Key key) {
+  const Index n = scores.rows(), count = levels.size();
+  require(scores.cols() == 1 && count > 0 && (levels.array() >= 0).all(),
+          "there must be one column of scores, and a level for each cell");
+  require(cells.fits(n) && (cells || count == 1), "each row must have a cell");
+  require_weights(weights, n);
+
+  // A chunk's scores stay in cache until they are thinned, and it has a few rows for each cell.
+  const double work = scores.row_work() + 16;
+  const Chunks chunks(n, scores.row_work(),
+                      std::max(std::min(4e6, 16384 * work), 8 * work * count));
+  std::vector<std::vector<Survivor>> parts;
+  std::vector<Survivor> carried(count);
+  Random random(key, chunks.count());
+  chunks.reduce(
+      [&](const Chunk& chunk) {
+        return thin_chunk(scores, weights, cells.data, levels, chunk, Random(key, chunk.number));
+      },
+      [&](Survivors& found) {
+        for (Survivor next : found.partial) {
+          Survivor& held = carried[next.cell];
+          const Duel duel(held.mass, next.mass, levels[next.cell]);
+          if (!(random.uniform() < duel.first_wins)) std::swap(held, next);  // the winner is held
+          if (duel.selects) {
+            held.mass = levels[next.cell];
+            found.full.push_back(std::exchange(held, next));
           }
-          return sums;
-        },
-        [&](const Eigen::Array3d& sums) {
-          rest += sums[0];
-          largest = std::max(largest, sums[1]);
-          count += sums[2];
-        });
-    require(std::isfinite(rest) && (scale > 0 || count == 0), "scores must be finite");
-    if (count >= total || (scale > 0 && count <= capped)) return scale;
-    require(rest > 0, "too few rows have a positive score");
-    capped = count;
-    scale = (total - capped) / rest;
-    if (scale * largest <= 1) return scale;
+          held.mass = duel.mass;
+        }
+        parts.push_back(std::move(found.full));
+      });
+  auto& last = parts.emplace_back();
+  std::copy_if(carried.begin(), carried.end(), std::back_inserter(last),
+               [](const Survivor& survivor) { return survivor.mass > 0; });
+
+  Indices next = Indices::Zero(count + 1);
+  for (const auto& part : parts) {
+    for (const Survivor& survivor : part) ++next[survivor.cell + 1];
   }
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  Indices rows(next[count]);
+  Vector masses(rows.size()), own(rows.size());
+  for (auto& part : parts) {
+    for (const Survivor& survivor : std::exchange(part, {})) {
+      const Index at = next[survivor.cell]++;
+      rows[at] = survivor.row, masses[at] = survivor.mass, own[at] = survivor.score;
+    }
+  }
+  return {std::move(rows), std::move(masses), std::move(own), next.head(count)};
 }
 
-std::pair<Indices, Vector> thin(const In<Vector>& scores, double scale, double level, Key key) {
-  require(scale > 0 && level > 0 && level <= 1, "the scale and level must be positive");
-  const double full = level / scale;
-  auto [rows, masses, own] = thin_chunks(Chunks(scores.size(), 16, 1e6), [&](const Chunk& chunk) {
-    return thin_chunk(scores.data() + chunk.begin, full, chunk, Random(key, chunk.number));
-  });
-  // A full survivor gets `level` itself, as callers rely on a level of 1 meaning certain.
-  for (double& mass : masses) mass = mass == full ? level : std::min(1.0, scale * mass);
-  return {std::move(rows), std::move(masses)};
-}
-
-Thinned score_and_thin(const Features& scores, Weights weights, double level, Key key) {
-  require(scores.cols() == 1 && level > 0, "there must be one column, and a positive level");
-  require_weights(weights, scores.rows());
-  constexpr double kChunkRows = 1 << 14;  // their scores stay in cache until they are thinned
-  return thin_chunks(Chunks(scores.rows(), 0, 16 * kChunkRows), [&](const Chunk& chunk) {
-    Reader read(scores);
-    Vector own(round_up(chunk.end - chunk.begin, kBlockRows));
-    chunk.for_blocks([&](const Selection& rows) {
-      Lane::Map(&own[rows.first - chunk.begin]) = *read(rows) * weights_of(weights, rows);
-    });
-    return thin_chunk(own.data(), level, chunk, Random(key, chunk.number));
-  });
+Vector marginal_scales(const In<Vector>& masses, const In<Indices>& ends,
+                       const In<Vector>& totals) {
+  require_ranges(ends, masses.size());
+  require(totals.size() == ends.size(), "each range must have a total");
+  constexpr double kBeyondRounding = 1 + 1e-15;
+  Vector scales(ends.size());
+  for (Index i = 0, begin = 0; i < ends.size(); begin = ends[i++]) {
+    const Index size = ends[i] - begin;
+    const bool takes_all = size > 0 && totals[i] >= static_cast<double>(size);
+    scales[i] = takes_all ? kBeyondRounding / masses.segment(begin, size).minCoeff()
+                          : marginal_scale(masses.data() + begin, size, totals[i]);
+  }
+  return scales;
 }
 
 }  // namespace dppcoreset

@@ -1,4 +1,4 @@
-// From scores to marginals, and from many rows to few with the same marginals.
+// From many rows to a pool of few with the same expected masses, and from masses to marginals.
 #pragma once
 
 #include "features/features.hpp"
@@ -6,19 +6,19 @@
 
 namespace dppcoreset {
 
-// The c for which Σ min(1, c · score_i) = total. At least `total` scores must be positive.
-double marginal_scale(const In<Vector>& scores, double total);
+// The survivors, cell by cell: their rows, their masses, their own scores, and where each cell
+// ends. Only the rows and their own scores are random. The masses, and their order, are not.
+using Pool = std::tuple<Indices, Vector, Vector, Indices>;
 
-// Thins rows of mass π_i = min(1, scale · score_i) by a chain of duels in storage order, until
-// the survivors have mass `level`. Heavier rows pass unchanged. Returns the survivors, sorted, and
-// their masses. Each row's expected mass stays π_i, and the total mass does not change.
-std::pair<Indices, Vector> thin(const In<Vector>& scores, double scale, double level, Key key);
+// Scores and thins the rows in one read. A row's score is its one column of `scores` times its
+// weight. Within each cell, rows duel in storage order until a survivor has the cell's level as its
+// mass. Heavier rows pass unchanged. Each row's expected mass stays its score, and each cell keeps
+// its total. Without `cells`, all rows are in one.
+Pool thin(const Features& scores, Weights weights, OptionalArray<const std::int32_t> cells,
+          const In<Vector>& levels, Key key);
 
-// The survivors, their masses and their own scores.
-using Thinned = std::tuple<Indices, Vector, Vector>;
-
-// The same for scores that are computed as the rows are read: one column of features, times the
-// weights. `level` and the masses are in the units of the scores, and nothing is capped.
-Thinned score_and_thin(const Features& scores, Weights weights, double level, Key key);
+// For each range of masses that `ends` marks, the least c for which Σ min(1, c · mass) reaches its
+// total, or else makes every positive mass certain.
+Vector marginal_scales(const In<Vector>& masses, const In<Indices>& ends, const In<Vector>& totals);
 
 }  // namespace dppcoreset

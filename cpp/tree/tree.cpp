@@ -12,9 +12,7 @@ DuelTree::DuelTree(const In<Points>& points, const In<Vector>& masses, const In<
     : masses_(masses) {
   require(masses.size() > 0 && masses.minCoeff() >= 0 && masses.maxCoeff() <= 1,
           "masses must lie in [0, 1]");
-  require(ends.size() > 0 && ends[0] >= 0 && std::is_sorted(ends.begin(), ends.end()) &&
-              ends[ends.size() - 1] == masses.size(),
-          "the ranges must cover the rows");
+  require_ranges(ends, masses.size());
   for (Index i = 0, begin = 0; i < ends.size(); begin = ends[i++]) {
     const double total = sum_of(masses.data() + begin, ends[i] - begin);
     require(std::abs(total - std::round(total)) <= kSumRounding * (1 + total),
@@ -101,6 +99,28 @@ std::pair<Indices, Vector> DuelTree::sample(Key key) const {
   }
   std::copy(certain_.begin(), certain_.end(), rows.data() + s);
   return {rows, gaps};
+}
+
+// Half the squared difference from a neighbour estimates a row's variance. A neighbour across a
+// high cut may lie far away, so the nearer one counts for more.
+Drawn DuelTree::sample_with_errors(Key key) const {
+  constexpr double kNearerShare = 0.9;
+  const auto [rows, gaps] = sample(key);
+  Drawn drawn(rows.size());
+  drawn.rows = rows;
+  for (Index turn = 0; turn < rows.size(); ++turn) {
+    const double before = gaps[turn], after = turn + 1 < rows.size() ? gaps[turn + 1] : kInfinity;
+    const double uncertain = 1 - masses_[rows[turn]];
+    double backward = before < after ? kNearerShare : before > after ? 1 - kNearerShare : 0.5;
+    backward = std::isinf(before) ? 0 : std::isinf(after) ? 1 : backward;
+    drawn.links[turn] += backward * uncertain / 2;
+    if (std::isfinite(after)) {
+      drawn.links[turn + 1] = (1 - backward) * uncertain / 2;
+    } else {
+      drawn.own[turn] = (1 - backward) * uncertain;
+    }
+  }
+  return drawn;
 }
 
 Indices DuelTree::order() const {

@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-#include "runtime/random.hpp"
+#include "passes/variance.hpp"
 #include "tree/partition.hpp"
 
 namespace dppcoreset {
@@ -18,6 +18,8 @@ class DuelTree {
   // The drawn rows in tree order, those of mass 1 last, and for each the mass of the smallest cut
   // node that also holds the row before it (infinite where there is none). O(m log n).
   std::pair<Indices, Vector> sample(Key key) const;
+  // The same rows, with the terms of their variance.
+  Drawn sample_with_errors(Key key) const;
   // The rows of mass strictly between 0 and 1, in tree order.
   Indices order() const;
   // U, with orthonormal columns, such that P(S) = det (U Uᵀ)_S.

@@ -12,8 +12,7 @@ from ._judge.evaluate import Report, evaluate
 from ._judge.sizes import choose_size, guaranteed_size
 from ._native.build import instruction_set
 from ._result.coreset import Coreset
-from ._result.estimates import Estimate
-from ._result.replicates import ReplicateWeights
+from ._result.estimates import Estimate, ReplicateWeights
 from ._select.rows import select
 
 __all__ = [

@@ -50,7 +50,7 @@ def test_the_settings_are_kept(path):
     c = pickle.loads(pickle.dumps(stream)).update(rows[1000:], **given).result()
     assert c.points.equals(rows.iloc[c.indices]) and c.points["g"].isna().sum() >= 3
     assert np.allclose(c.weights * c.probabilities, c.points["w"])
-    assert np.allclose(c._origin.sample_weights, c.points["w"])
+    assert np.allclose(c._draw.given[c._draw.order], c.points["w"])
     assert evaluate(c, rows, y="y", sample_weight="w").epsilon < 1
 
 
@@ -116,7 +116,9 @@ def test_results_are_unbiased_and_intervals_carry_the_earlier_error(method, monk
         stream = CoresetStream.load("", seed).update(X[2800:])
         c = stream.result()
         totals.append(c.weights @ values[c.indices])
-        stream._state = stream._state._replace(earlier=())
+        none = dict.fromkeys(["own", "links", "swings"], np.zeros(60))
+        saved._draw = saved._draw._replace(**none)
+        stream = CoresetStream.load("", seed).update(X[2800:])
         for hits, result in (covered, c), (forgetful, stream.result()):
             low, high = result.mean(values[result.indices]).interval
             hits.append(low <= values.mean() <= high)

@@ -51,13 +51,17 @@ def test_unbiased_for_every_loss_on_sorted_weighted_rows(loss, make_y):
     )
 
 
+def weights_of(summary):
+    return summary.draw.weights[summary.draw.order]
+
+
 def test_reductions_alone_are_unbiased():
     """The summary is far more precise than the coreset, so it shows a far smaller bias."""
 
     def totals(seed):
         halves = [feed(CoresetStream(2, rng=seed), half, 1500) for half in np.split(X, 2)]
         pieces = halves[0].merge(halves[1])._state.held
-        return sum(piece.weights @ np.c_[np.ones(len(piece)), piece.points**2] for piece in pieces)
+        return sum(weights_of(p) @ np.c_[np.ones(len(p)), p.points**2] for p in pieces)
 
     estimates, truth = [totals(seed) for seed in range(60)], np.r_[len(X), (X**2).sum(axis=0)]
     assert is_unbiased(estimates, truth) and not is_unbiased(estimates, 1.02 * truth)
@@ -190,8 +194,8 @@ def test_rows_that_are_kept_for_their_stratum_add_no_bias():
         stream = CoresetStream(8, min_per_stratum=2, rng=seed)
         piece = stream.update(rows[:1], None, [1e6], strata=[0]).update(rows, strata=strata)
         piece = piece._state.held[-1]
-        assert np.all(piece.probabilities[piece.indices % 750 < 2] == 1)
-        return np.bincount(piece.strata[:, 0].astype(int), piece.weights)
+        assert np.bincount(piece.strata[:, 0].astype(int)).min() >= 2
+        return np.bincount(piece.strata[:, 0].astype(int), weights_of(piece))
 
     estimates = [totals(seed) for seed in range(200)]
     assert is_unbiased(estimates, 750) and not is_unbiased(estimates, 800)

@@ -172,7 +172,7 @@ def assert_holds(column, values):
     for rows in (None, np.arange(3, len(values), 7)):
         codes, read_labels, size = column.levels(rows)
         labels = read_labels()
-        assert codes.dtype == np.int64 and codes.min() >= 0
+        assert codes.dtype == np.int32 and codes.min() >= 0
         assert len(labels) == len(set(labels)) == size
         assert [labels[code] for code in codes] == (values if rows is None else values[3::7])
 

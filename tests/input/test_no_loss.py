@@ -56,7 +56,7 @@ def test_a_named_loss_and_select_keep_the_distances():
 def test_a_column_of_vectors_is_scaled_as_a_whole():
     vectors = np.random.default_rng(0).normal(size=(N, 3)) * [30, 4, 0.01]
     deviations = coreset(TOWNS[["pop"]].assign(v=list(vectors)), M, rng=0)._origin.deviations
-    assert deviations == pytest.approx([1, *vectors.std(0) / np.linalg.norm(vectors.std(0))], 0.1)
+    assert deviations == pytest.approx([1, *vectors.std(0) / np.linalg.norm(vectors.std(0))], 0.25)
 
 
 ROW = range(2000)

@@ -146,8 +146,8 @@ def test_a_stream_holds_only_the_rows_of_its_summary(name, sizes):
     for size in [*sizes, 3000]:
         stream.update(table(name, stream.n_rows, size))
     pieces, pickled = stream._state.pieces(), pickle.dumps(stream)
-    starts = np.cumsum([0, *(piece.n for piece in pieces)])
-    kept = {row for p, start in zip(pieces, starts, strict=False) for row in p.indices + start}
+    starts = np.cumsum([0, *(piece.draw.n for piece in pieces)])
+    kept = {row for p, start in zip(pieces, starts, strict=False) for row in p.draw.rows + start}
     assert told(pickled) == kept and len(kept) <= 4 * 512
     assert len(pickled) < 600 * len(kept)
     assert all(told(held(piece.points)) <= kept for piece in pieces)

@@ -53,14 +53,15 @@ def test_frequencies_are_the_reported_marginals(n, m, stratified):
     assert p_value(sampler, 800, tenths) > LEVEL
 
 
-def test_frequencies_are_wrong_without_the_coin(monkeypatch):
-    search = _core.balanced_signs
+def test_frequencies_are_wrong_if_balance_overrules_chance(monkeypatch):
+    """The best of a few draws is better balanced, and has other marginals."""
+    sample = _core.sample_balanced
 
-    def first_sign_fixed(*arguments):
-        signs = search(*arguments)
-        return signs ^ signs[:1]  # These balance as well, as they are the same or all negated.
+    def best_of_three(points, masses, *others):
+        draws = [sample(points, masses, *others[:-1], others[-1] // part) for part in (1, 2, 3)]
+        return min(draws, key=lambda draw: abs((1 / masses)[draw[0]].sum() - len(masses)))
 
-    monkeypatch.setattr(_core, "balanced_signs", first_sign_fixed)
+    monkeypatch.setattr(_core, "sample_balanced", best_of_three)
     assert p_value(uneven(40, 12), 800) < LEVEL
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from dppcoreset import Sampler, evaluate, losses
+from dppcoreset.sklearn._folds import BalancedByFold
 
 N, M, DRAWS = 20_000, 400, 12
 rng = np.random.default_rng(0)
@@ -63,3 +64,17 @@ def test_a_raw_table():
         return np.linalg.norm(c.weights @ values[c.indices] - values.sum(axis=0))
 
     assert over_the_tree(sums_error, table) < 0.65
+
+
+def test_strata_are_balanced_together():
+    """Apart, each of 16 strata would leave the error of a draw of a sixteenth the size."""
+    rng = np.random.default_rng(0)
+    X, strata = rng.normal(size=(8000, 6)), rng.integers(16, size=8000)
+    options = {"loss": losses.OneMeans(), "strata": strata, "rng": 0}
+
+    def error(method):
+        sampler = Sampler(X, 320, method=method, **options)
+        draws = (sampler.draw() for _ in range(20))
+        return np.sqrt(np.mean([(c.weights @ c.points - X.sum(axis=0)) ** 2 for c in draws]))
+
+    assert error("balanced") < 0.8 * error(BalancedByFold(strata))

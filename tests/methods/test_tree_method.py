@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 from cases import assert_valid, blobs
 from datasets import RARE
 from dppcoreset import Sampler, coreset, evaluate, losses, methods
-from dppcoreset._native import _core
 from laws import LEVEL, frequency_p_value, is_unbiased
 
 pytestmark = pytest.mark.native
@@ -17,23 +16,6 @@ def test_marginals_above_one_are_capped():
     scores = np.sqrt([100, 1, 1, 1])
     sampler = Sampler(scores, 2, y=np.zeros(4), loss=losses.LeastSquares(fit_intercept=False))
     assert_allclose(sampler.inclusion_probabilities(), [1, 1 / 3, 1 / 3, 1 / 3])
-
-
-@pytest.mark.parametrize("level", [0.03, 0.3, 1])
-def test_thinning_keeps_every_rows_expected_mass(level):
-    rng = np.random.default_rng(0)
-    scores = rng.exponential(size=203) ** 3 * (rng.random(203) > 0.1)
-    scale = _core.marginal_scale(scores, 6)
-    marginals, totals = np.minimum(scale * scores, 1), np.zeros((6000, 203))
-    for key, total in enumerate(totals):
-        rows, masses = _core.thin(scores, scale, level, key)
-        assert np.all(np.diff(rows) > 0)
-        total[rows] = masses
-    assert_allclose(totals.sum(axis=1), 6)
-    # A row's mass lies between 0 and the larger of level and π, which bounds its variance.
-    deviation = np.sqrt(marginals * np.maximum(level, marginals) / len(totals))
-    assert np.all(np.abs(totals.mean(axis=0) - marginals) <= 4.5 * deviation + 2 * level / 6000)
-    assert not totals[:, scores == 0].any()
 
 
 @pytest.mark.parametrize("order", ["shuffled", "sorted", "periodic"])

@@ -24,7 +24,7 @@ ROWS = np.random.default_rng(0).normal(size=(500, 2))
 
 
 def parts(c):
-    arrays = c.indices, c.weights, trimmed(c.points), c.targets, c.probabilities, *c._errors
+    arrays = c.indices, c.weights, trimmed(c.points), c.targets, c.probabilities, *c._draw
     origin = c._origin._replace(spans=None, loss=repr(c._origin.loss))
     return repr(c), [exactly(part) for part in (*arrays, *origin)]
 

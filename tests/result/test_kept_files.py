@@ -19,7 +19,9 @@ FOLDER = Path(__file__).parent / "version_1"
 
 def record(c):
     """A checksum of the draw, taken before it was saved."""
-    vectors = c.indices, c.weights, c.probabilities, *c._errors[:6]
+    draw = c._draw
+    errors = draw.weights[draw.order], draw.places, *draw.terms
+    vectors = c.indices, c.weights, c.probabilities, *errors
     return zlib.crc32(np.array(vectors, "<f8").tobytes())
 
 
@@ -33,9 +35,7 @@ def kept(name):
 def test_a_kept_file_has_its_rows_and_goes_on(name):
     c, rows = kept(name), CASES[name][0]()
     assert exactly(c.points) == exactly(as_table(rows, "X").take(c.indices))
-    assert (
-        CoresetStream.load(FOLDER / f"{name}.parquet", 0).update(rows).result()._origin.n == 2 * N
-    )
+    assert CoresetStream.load(FOLDER / f"{name}.parquet", 0).update(rows).result()._draw.n == 2 * N
 
 
 def test_a_kept_file_has_its_settings():
@@ -44,6 +44,6 @@ def test_a_kept_file_has_its_settings():
     same = CoresetStream(12, loss=loss, method="tree", scale=False, min_per_stratum=2)
     assert stream._reducer == same._reducer
     assert np.array_equal(c.targets, X[c.indices])
-    assert np.allclose(c._origin.sample_weights, c.indices)
+    assert np.allclose(c._draw.given, c._draw.rows)
     assert c._origin.strata[:, 0].tolist() == [gaps(WORDS)[i] for i in c.indices]
     assert len(stream.update(MATRIX, X, ROW, strata=gaps(WORDS)).result()) == 12

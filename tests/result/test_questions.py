@@ -176,9 +176,9 @@ def test_intervals_cover(design):
     assert min(coverage(kind, coresets) for kind in KINDS) >= 0.93
     # The same check rejects errors that are a third of what they should be.
     shrunk = [
-        replace(c, _errors=e._replace(own=e.own / 9, links=e.links / 9, swings=e.swings / 3))
+        replace(c, _draw=e._replace(own=e.own / 9, links=e.links / 9, swings=e.swings / 3))
         for c in coresets
-        for e in [c._errors]
+        for e in [c._draw]
     ]
     assert coverage("mean", shrunk) < 0.9
 

@@ -175,10 +175,12 @@ def on_flights(estimator):
     table = flights_table().dropna().sample(frac=1, random_state=0)
     x = table[["month", "day", "sched_dep_time", "distance", "dep_delay"]].to_numpy(float)
     x, y = (x - x.mean(0)) / x.std(0), table["arr_delay"].to_numpy()
-    uniform = [clone(estimator).fit(x[i : i + 2000], y[i : i + 2000]) for i in (0, 2000, 4000)]
+    uniform = [
+        clone(estimator).fit(x[i : i + 2000], y[i : i + 2000]) for i in range(0, 16_000, 2000)
+    ]
     ours = [
         CoresetEstimator(estimator, 2000, random_state=seed).fit(x[:-20_000], y[:-20_000])
-        for seed in range(3)
+        for seed in range(8)
     ]
     scores = [[one.score(x[-20_000:], y[-20_000:]) for one in fits] for fits in (uniform, ours)]
     return *np.mean(scores, axis=1), ours[0]

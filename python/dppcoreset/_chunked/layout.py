@@ -33,7 +33,7 @@ class Layout(NamedTuple):
             if how.startswith("vectors"):
                 kinds["X", name] = frozenset([how.removesuffix(" with gaps")])
         if strata is not None:
-            labels = as_table(strata.labels[strata.totals(None) > 0], "strata")
+            labels = as_table(strata.labels[strata.sizes > 0], "strata")
             names = inputs.named.strata or labels.names
             kinds |= {("strata", names[j]): kind for j, kind in labels.kinds().items()}
         return cls(

@@ -9,9 +9,8 @@ import numpy as np
 from dask.array.core import Array as DaskArray
 from dask.delayed import delayed
 
-from .._input.arguments import check_order, was_reset
-from .._input.strata import named_columns
 from .._input.tables import as_table, is_dask, with_common_types
+from .._input.tables.per_row import check_order, named_columns, was_reset
 from .._optional import require
 
 _REPEATABLE = "builtins", "_operator", "dask", "numpy", "pandas", "pyarrow", "toolz"

@@ -11,16 +11,15 @@ import numpy as np
 from .._draw.plan import Request
 from .._input.arguments import Inputs
 from .._input.preview import row_width
-from .._input.strata import named_columns
 from .._input.tables import as_table
+from .._input.tables.per_row import named_columns
 from .._native.runtime import Call
 from .._result.coreset import Coreset
 from .._types import Columns, PerRow, Rows, Seed, Seen
 from ..losses import Loss
 from ..methods import Method
 from .lazy import Batches, chunks, is_lazy
-from .resume import Earlier, carried, request_of, summary_of
-from .summary import Reducer, Summary, concatenate, made_alike
+from .summary import Reducer, Summary, concatenate, made_alike, request_of
 
 _LEAST_SHARE = 1 / 16  # of a batch, or of the capacity, kept in case the batch holds something new
 _LARGE_SHARE = 1 / 4  # of the capacity: a chunk with this many rows can be scored by itself
@@ -40,7 +39,7 @@ class _State(NamedTuple):
     n: int = 0
     n_waiting: int = 0
     weight: float = 0.0
-    earlier: tuple[Earlier, ...] = ()  # the saved coresets that it goes on from
+    needs_weights: bool = False  # whether it goes on from a saved coreset that had them
 
     def pieces(self) -> tuple[Summary, ...]:
         return (*self.held, *self.waiting, *self.loose)
@@ -154,9 +153,10 @@ class CoresetStream:
         )
         stream._strict, stream._seen = c._origin.named.columns, dict(c._seen or {})
         with Call(*stream._settings):
-            summary = summary_of(c, stream._reducer, stream._rng(0, 0))
-        weight = float(summary.weights.sum())
-        stream._state = _State((summary,), n=summary.n, weight=weight, earlier=(Earlier.of(c),))
+            summary = stream._reducer.resumed(c, stream._rng(0, 0))
+        stream._state = _State(
+            (summary,), n=c._draw.n, weight=summary.weight, needs_weights=summary.weighted
+        )
         return stream
 
     def __getstate__(self) -> dict[str, Any]:
@@ -231,7 +231,7 @@ class CoresetStream:
 
     def _with_chunk(self, state: _State, X: Any, per_row: dict[str, Any]) -> _State:
         inputs = Inputs(X, **per_row, columns=self._columns, strict=self._strict)
-        if inputs.sample_weight is None and any(old.weighted for old in state.earlier):
+        if state.needs_weights and not inputs.weighted:
             raise ValueError(
                 "The saved coreset was drawn with sample_weight, so new rows need it too. "
                 "Pass their weights or the name of their column, or ones if each counts once."
@@ -289,9 +289,9 @@ class CoresetStream:
         with self._lock, Call(*self._settings):
             theirs = other._state
             ours, new = _admit(self._state, theirs.pieces())
-            earlier = (*ours.earlier, *(old.after(ours.n) for old in theirs.earlier))
+            needs_weights = ours.needs_weights or theirs.needs_weights
             n, weight = ours.n + theirs.n, ours.weight + theirs.weight
-            state = _State((*ours.pieces(), *new), n=n, weight=weight, earlier=earlier)
+            state = _State((*ours.pieces(), *new), n=n, weight=weight, needs_weights=needs_weights)
             width = next((piece.width for piece in reversed(state.held) if piece.layout), 1)
             self._state = self._compact(state, self._reducer.capacity(width))
             for path, digests in list(other._seen.items()):
@@ -319,7 +319,6 @@ class CoresetStream:
         state = self._state
         with Call(*self._settings):
             c = self._reducer.finish(concatenate(state.pieces()), self._rng(state.n, 3))
-            c = carried(c, state.earlier, self._reducer.request, self._rng(state.n, 4))
         return replace(c, _seen=self._seen)
 
     def _rng(self, n: int, purpose: int) -> np.random.Generator:
@@ -335,7 +334,7 @@ class CoresetStream:
         if not (state.waiting or state.loose):
             return state
         batch = concatenate([*state.waiting, *state.loose])
-        keep = self._share(capacity, float(batch.weights.sum()), state, capacity)
+        keep = self._share(capacity, batch.weight, state, capacity)
         batch = self._reducer.reduce(batch, keep, self._rng(state.n, 1))
         return state._replace(held=(*state.held, batch), waiting=(), loose=(), n_waiting=0)
 
@@ -350,7 +349,7 @@ def _admit(state: _State, new: Sequence[Summary]) -> tuple[_State, Sequence[Summ
     """The state and some new pieces, in the types that all can take. The pieces of each side are
     alike, so one speaks for them all unless it must change."""
     pieces = state.pieces()
-    ours, theirs = (next((p for p in side if p.layout), Summary(0)) for side in (pieces, new))
+    ours, theirs = (next((p for p in side if p.layout), Summary.empty(0)) for side in (pieces, new))
     widened, admitted = made_alike([ours, theirs])
     if widened is ours:
         return state, new if admitted is theirs else made_alike([ours, *new])[1:]

@@ -6,56 +6,61 @@ summaries are merged and reduced. The method draws once, at the end.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from .._draw.plan import Plan, Request, Source
+from .._draw.plan import Plan, Request, in_table
 from .._input.arguments import Inputs
-from .._input.groups import Groups
 from .._input.preview import row_width
 from .._input.tables import as_table, trimmed, with_common_types
-from .._native import _core
-from .._native.runtime import new_key
 from .._result.coreset import Coreset
-from .._types import NO_INDICES, Array, Floats, Indices
-from ..losses._profile import share_among
+from .._result.origin import Origin
+from .._types import NO_INDICES, Array
+from ..losses import Loss
+from ..losses._pickling import _Missing
+from ..losses._profile import Profile
 from ..losses._unspecified import Unspecified
+from ..methods import Method
+from ..methods._cells import thinned
+from ..methods._designs import Draw, Problem
+from ..methods._quotas import check_room
 from ..methods._spreading import Spreading
-from ..methods._strata import check_room
 from .layout import Layout
 
 _MOST_ROWS_PER_DRAW, _LEAST_ROWS_PER_DRAW = 256, 64
+_METHODS = {"Balanced()": "balanced", "Tree()": "tree"}
+_LEAST_KEPT = 4  # rows for each draw, from any chunk
 _ENTRIES = 2**23  # for wide rows, the capacity falls towards this many numbers
 
 
 @dataclass(frozen=True)
 class Summary:
-    """`indices` count from the first row that it summarises, and `n` is how many those are."""
+    """The rows of a draw, sorted. They count from the first row that it summarises."""
 
-    n: int
+    draw: Draw
     layout: Layout | None = None  # None while there is no row of positive weight
     weighted: bool = False
     points: Any = None
     targets: Any = None
     strata: Array | None = None  # objects, so that chunks need not agree on their type
-    weights: Floats = field(default_factory=lambda: np.empty(0))
-    probabilities: Floats = field(default_factory=lambda: np.empty(0))
-    indices: Indices = field(default_factory=NO_INDICES.copy)
+
+    @staticmethod
+    def empty(n: int) -> "Summary":
+        return Summary(Draw.certain(n, NO_INDICES))
 
     def __len__(self) -> int:
-        return len(self.indices)
+        return len(self.draw.rows)
+
+    @property
+    def weight(self) -> float:
+        return float(self.draw.weights.sum())
 
     @property
     def width(self) -> int:
         return 1 if self.layout is None else row_width(as_table(self.points, "X"))
-
-    @property
-    def y(self) -> Any:
-        """The targets as a table, which is matched to the points by position whatever its index."""
-        return None if self.targets is None else as_table(self.targets, "y")
 
     def laid_out(self, common: Layout) -> "Summary":
         assert self.layout is not None
@@ -73,8 +78,17 @@ class Summary:
 
     def inputs(self) -> Inputs:
         assert self.layout is not None
-        columns = self.layout.columns
-        return Inputs(self.points, self.y, self.weights, self.strata, columns, strict=False)
+        return self.as_inputs(self.layout)
+
+    def as_inputs(self, first: Layout | Origin) -> Inputs:
+        """The rows with their weights, described as the user's own arguments were."""
+        # As a table, y is matched to the points by position, whatever its index.
+        y = None if self.targets is None else as_table(self.targets, "y")
+        weights = self.draw.weights[self.draw.order]
+        inputs = Inputs(self.points, y, weights, self.strata, first.columns, strict=False)
+        inputs.y_column, inputs.weighted = first.y_column, self.weighted
+        inputs.named = first.named
+        return inputs
 
 
 def _stack(containers: Sequence[Any]) -> Any:
@@ -107,18 +121,11 @@ def made_alike(summaries: Sequence[Summary]) -> list[Summary]:
 
 def concatenate(summaries: Sequence[Summary]) -> Summary:
     """One summary of the rows that these summarise, in order. They must be alike."""
-    starts = np.cumsum([0] + [summary.n for summary in summaries])
-    held = [(s, start) for s, start in zip(summaries, starts, strict=False) if s.layout]
-    if not held:
-        return Summary(int(starts[-1]))
-    fields = ("points", "targets", "strata", "weights", "probabilities")
-    return Summary(
-        int(starts[-1]),
-        held[0][0].layout,
-        any(s.weighted for s, _ in held),
-        **{name: _stack([getattr(s, name) for s, _ in held]) for name in fields},
-        indices=np.concatenate([s.indices + start for s, start in held]),
-    )
+    draw = Draw.joined([summary.draw for summary in summaries or [Summary.empty(0)]])
+    if not (held := [summary for summary in summaries if summary.layout]):
+        return Summary(draw)
+    parts = (_stack([getattr(s, name) for s in held]) for name in ("points", "targets", "strata"))
+    return Summary(draw, held[0].layout, any(s.weighted for s in held), *parts)
 
 
 @dataclass(frozen=True)
@@ -143,89 +150,89 @@ class Reducer:
         return per_draw * self.request.m
 
     def summarise(self, inputs: Inputs, keep: int, rng: np.random.Generator) -> Summary:
-        """About `keep` of the rows, or a copy of them all if there are no more."""
-        n, given = inputs.table.n, inputs.sample_weight
-        if n == 0 or (given is not None and not given.any()):
-            return Summary(n)
+        """`keep` of the rows, or a copy of them all if there are no more."""
+        request, given = self.request, inputs.sample_weight
+        if inputs.table.n == 0 or (given is not None and not given.any()):
+            return Summary.empty(inputs.table.n)
         with inputs.call():
-            data, _ = self.request.loss._checked(inputs)
-            groups = inputs.groups(data)
-            if data.n <= keep:
-                data.features().scan()
-                rows, probabilities = np.arange(data.n), np.ones(data.n)
-            elif self.request.weighting == "equal":
-                # The loss's scores could leave a row heavier than a row of the coreset may be.
-                data.features().scan()
-                scores = data.weights_of(np.arange(data.n))
-                rows, probabilities = _thin(scores, keep, self._certain(groups, None), rng)
-            else:
-                geometry = self.request.loss._scaled(data, self.request.scale)
-                profile = self.request.loss._rough_profile(geometry, self.request.m, rng)
-                scores, certain = profile.scores, self._certain(groups, profile.classes)
-                if groups:
-                    scores = share_among(groups, scores / scores.sum(), data)
-                rows, probabilities = _thin(scores, keep, certain, rng)
-        indices = inputs.in_table(data, rows)
-        points, targets = (t.take(indices) if t else None for t in (inputs.table, inputs.y))
-        strata = None if groups is None else groups.labels[groups.codes[rows]]
+            data, _ = request.loss._checked(inputs)
+            strata = inputs.groups(data)
+            draw = self._thin(Problem(data, max(keep, _LEAST_KEPT * request.m), None, strata), rng)
+        rows = draw.rows[draw.order]
+        labels = None if strata is None else strata.labels[strata.codes[rows]]
         # With no loss, a column whose vectors change their length is set aside instead.
-        fixed = not isinstance(self.request.loss, Unspecified)
-        spans = data.encoding.spans if data.encoding and fixed else []
+        fixed = not isinstance(request.loss, Unspecified)
+        layout = Layout.of(inputs, data.encoding.spans if data.encoding and fixed else [], strata)
+        points, targets = inputs.take(inputs.in_table(data, rows))
         return Summary(
-            n,
-            Layout.of(inputs, spans, groups),
-            given is not None,
-            points,
-            targets,
-            strata,
-            data.weights_of(rows) * data.unit / probabilities,
-            probabilities,
-            indices,
+            in_table(draw, inputs, data), layout, inputs.weighted, points, targets, labels
         )
 
-    def _certain(self, strata: Groups | None, classes: Groups | None) -> Indices:
-        """Rows that a reduction must keep, so that the coreset can have every stratum and class.
+    def _thin(self, problem: Problem, rng: np.random.Generator) -> Draw:
+        request, (data, keep) = self.request, problem[:2]
+        if data.n <= keep:
+            data.features().scan()
+            return Draw.certain(data.n, np.arange(data.n))
+        if problem.strata:
+            check_room(problem.strata.sizes, request.m, request.min_per_stratum)
+        data = request.loss._scaled(data, request.scale)
+        # A small stratum keeps many rows for each that it will get, as the others do.
+        problem = problem._replace(
+            data=data, minimum=request.min_per_stratum * (keep // (2 * request.m))
+        )
 
-        Any rows would do: each is kept with probability 1, and so with its own weight.
-        """
-        firsts = [NO_INDICES]
-        if strata:
-            minimum = self.request.min_per_stratum
-            check_room(strata.totals(None), self.request.m, minimum)
-            firsts += [rows[:minimum] for rows in strata.rows]
-        if classes and np.count_nonzero(classes.totals(None)) <= self.request.m:
-            firsts += [rows[:1] for rows in classes.rows]
-        return np.concatenate(firsts)
+        def thin(profile: Profile) -> Draw:
+            if request.weighting == "equal":  # Scores could leave a row too heavy for that.
+                profile = profile.flat(data)
+            return thinned(problem._replace(given_profile=profile), rng)
+
+        return request.loss._with_profile(data, request.m, rng, thin)
 
     def reduce(self, summary: Summary, keep: int, rng: np.random.Generator) -> Summary:
         if len(summary) <= keep:
             return summary
         kept = self.summarise(summary.inputs(), keep, rng)
-        return replace(
-            kept,
-            n=summary.n,
-            layout=summary.layout,
-            weighted=summary.weighted,
-            probabilities=kept.probabilities * summary.probabilities[kept.indices],
-            indices=summary.indices[kept.indices],
-        )
+        return replace(kept, draw=summary.draw.then(kept.draw), layout=summary.layout)
+
+    def resumed(self, c: Coreset, rng: np.random.Generator) -> Summary:
+        """The rows of a saved coreset, with their unbiased weights and their errors."""
+        origin = c._origin
+        saved = Summary(c._draw, None, origin.weighted, c.points, c.targets, origin.strata)
+        return replace(self.summarise(saved.as_inputs(origin), len(c), rng), draw=c._draw)
 
     def finish(self, summary: Summary, rng: np.random.Generator) -> Coreset:
         if summary.layout is None:
             raise ValueError("The data is empty: there is no row of positive weight yet.")
-        inputs, names = summary.inputs(), (summary.layout.y_column, summary.layout.named)
-        source = Source(summary.n, summary.weighted, *names, summary.indices, summary.probabilities)
+        inputs = summary.inputs()
         with inputs.call():
-            return Plan(inputs, self.request, rng).draw(rng, source)
+            return Plan(inputs, self.request, rng, once=True).draw(rng, summary.draw)
 
 
-def _thin(
-    scores: Floats, keep: int, certain: Indices, rng: np.random.Generator
-) -> tuple[Indices, Floats]:
-    scale = _core.marginal_scale(scores, keep)
-    scores[certain] = 2 / scale  # safely above the cap, at which a row is always kept
-    rows, masses = _core.thin(scores, scale, 1.0, new_key(rng))
-    # Each chain leaves one survivor with a fraction of a draw, which a coin settles.
-    partial = np.flatnonzero(masses < 1)
-    rows = np.delete(rows, partial[rng.random(len(partial)) >= masses[partial]])
-    return rows, np.minimum(scale * scores[rows], 1)
+def request_of(
+    c: Coreset, loss: Loss | None, method: str | Method | None, weights: str | None
+) -> Request:
+    """The saved settings, apart from those that are given."""
+    origin = c._origin
+    if loss is None and isinstance(origin.loss, _Missing):
+        raise ValueError(
+            f"This coreset was drawn for {origin.loss!r}, which is code, so the file has only its "
+            "name. Pass it again as loss=."
+        )
+    if method is None and origin.method not in _METHODS:
+        raise ValueError(
+            f"This coreset was drawn by {origin.method}, which a stream cannot use. To go on with "
+            "another, pass method='balanced' or 'tree'."
+        )
+    if weights is None and origin.weighting not in ("importance", "equal"):
+        raise ValueError(
+            f"This coreset has weights={origin.weighting!r}, which a stream cannot give. To go on "
+            "from its unbiased weights, pass weights='importance'."
+        )
+    return Request.checked(
+        origin.m,
+        origin.loss if loss is None else loss,
+        _METHODS[origin.method] if method is None else method,
+        origin.weighting if weights is None else weights,
+        origin.asked_scale,
+        origin.min_per_stratum,
+    )

@@ -2,25 +2,24 @@
 
 import sys
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from .._checks import integer, one_of
-from .._input.arguments import Inputs, Named
-from .._result.coreset import Coreset, Origin
-from .._result.estimates import ErrorTerms
+from .._input.arguments import Inputs
+from .._input.rows import Data
+from .._native import _core
+from .._result.coreset import Coreset
+from .._result.origin import Origin
 from .._types import Floats, Indices
 from ..losses import Loss
+from ..losses._profile import Profile
 from ..losses._unspecified import resolve_loss
 from ..methods import Method
-from ..methods._designs import Design, Everything, Problem
+from ..methods._designs import Draw, Everything, Problem
 from ..methods._names import resolve
-from ..methods._strata import stratify
 from .weights import WEIGHTINGS
-
-# The reductions of a stream add about this many times the variance of a single one.
-_REDUCTIONS = 3
 
 
 @dataclass(frozen=True)
@@ -52,80 +51,80 @@ class Request:
         return cls(m, resolve_loss(loss), resolve(method), weights, scale, minimum)
 
 
-class Source(NamedTuple):
-    """The user's data. If a plan sees only a summary of it, the last two fields say where each of
-    the summary's rows came from, and with what probability."""
-
-    n: int
-    weighted: bool
-    y_column: str | list[str] | None
-    named: Named
-    indices: Indices | None = None
-    probabilities: Floats | None = None
-
-
 class Plan:
     """What all draws from one input share. Use it inside `inputs.call()`.
 
-    `once` promises that `draw` is called once, and nothing else.
+    `once` promises that `draw` is called once, and nothing else. No score is then stored.
     """
 
     def __init__(
         self, inputs: Inputs, request: Request, rng: np.random.Generator, once: bool = False
     ) -> None:
         self._inputs, self._request = inputs, request
-        data = self._data = request.loss._checked(inputs, request.scale)[0]
-        self._groups, self._profile = inputs.groups(data, request.m), None
-        plain = once and self._groups is None and request.weighting != "equal"
-        if plain and (design := request.method._for_one_draw(request.loss, data, request.m, rng)):
-            self._design: Design = design
-            return
-        if request.m < data.n:
-            self._profile = request.method._profile(request.loss, data, request.m, rng)
-        self.resize(request.m, rng)
+        data, m = request.loss._checked(inputs, request.scale)[0], request.m
+        equal = request.weighting == "equal"
+        strata = inputs.groups(data, m)
+        self._problem = Problem(data, m, None, strata, request.min_per_stratum, equal, once)
+
+        def set_up(profile: Profile) -> None:
+            if not (once or equal):
+                profile = profile._replace(scores=profile.scores.stored())
+            self._problem = self._problem._replace(given_profile=profile)
+            self.resize(m, rng)
+
+        if request.method._needs_profile and m < data.n:
+            request.loss._with_profile(data, m, rng, set_up)
+        else:
+            self.resize(m, rng)
 
     def resize(self, m: int, rng: np.random.Generator) -> None:
         """Repeats the part of the set-up that follows the loss's profile."""
-        problem, method = Problem(self._data, m, self._profile), self._request.method
-        minimum = self._request.min_per_stratum
-        equal, given = self._request.weighting == "equal", self._data.weights
-        if equal and m >= self._data.n and given is not None and given.min() < given.max():
+        data = self._problem.data
+        if self._problem.equal and m >= data.n and data.weights is not None:
             raise ValueError(
-                f"weights='equal' is impossible: m={m} takes all {self._data.n} rows, and their "
+                f"weights='equal' is impossible: m={m} takes all {data.n} rows, and their "
                 "sample_weight differs. Lower m."
             )
-        if equal and m < self._data.n:
-            self._design = method._prepare_equal(problem, self._groups, minimum)
-        elif self._groups is None or m >= self._data.n:
-            self._design = method._prepare(problem, rng)
-        else:
-            strata = stratify(problem, self._groups, minimum)
-            self._design = method._prepare_strata(problem, strata, rng)
+        self._design = self._request.method._prepare(self._problem._replace(m=m), rng)
 
     def marginals(self) -> Floats:
-        return self._inputs.spread(self._data, self._design.marginals())
+        return self._inputs.spread(self._problem.data, self._design.marginals())
 
-    def draw(self, rng: np.random.Generator, source: Source | None = None) -> Coreset:
-        inputs, data, request = self._inputs, self._data, self._request
-        weighted = inputs.sample_weight is not None
-        source = source or Source(inputs.table.n, weighted, inputs.y_column, inputs.named)
+    def draw(self, rng: np.random.Generator, earlier: Draw | None = None) -> Coreset:
+        """If the input is itself a draw from the user's rows, `earlier` is that draw."""
+        inputs, data, request = self._inputs, self._problem.data, self._request
         draw = self._design.draw(rng)
-        order = draw.rows.argsort(kind="stable")
-        rows, probabilities = draw.rows[order], draw.probabilities[order]
-        given = data.weights_of(rows)
-        weights = unbiased = draw.counts[order] / probabilities * given
+        order = draw.order
+        rows = draw.rows[order]
+        weights = draw.weights[order] * data.weights_of(rows)
         if not isinstance(self._design, Everything):
-            weights = WEIGHTINGS[request.weighting](data, request.loss, rows, unbiased, rng)
+            weights = WEIGHTINGS[request.weighting](data, request.loss, rows, weights, rng)
+        draw = in_table(draw, inputs, data)
+        points, targets = inputs.take(draw.rows[order])
+        if earlier is not None:
+            draw = earlier.then(draw)
+            if earlier.local.any() and draw is not earlier:
+                draw = self._paired(draw, rows[draw.places], weights[draw.places])
+        origin = self._origin(rows, weights, draw.n)
+        return Coreset._of(draw, weights * data.unit, points, targets, origin)
 
-        indices = taken = inputs.in_table(data, rows)
-        own, places = draw.own, order.argsort(kind="stable")
-        if source.indices is not None and source.probabilities is not None:
-            indices, earlier = source.indices[taken], source.probabilities[taken]
-            probabilities, given = probabilities * earlier, given * earlier
-            own = own + _REDUCTIONS * request.m / data.n * (earlier[places] < 1)
-        groups = self._groups
-        origin = Origin(
-            n=source.n,
+    def _paired(self, draw: Draw, rows: Indices, weights: Floats) -> Draw:
+        """Pairs the rows that have local terms, within strata, by the loss's geometry. The last
+        draw's own pairs would leave out the earlier rows that it had to keep."""
+        strata = self._problem.strata
+        cells = np.zeros(len(rows), np.int32) if strata is None else strata.codes[rows]
+        turns = np.flatnonzero(draw.local)
+        turns = turns[cells[turns].argsort(kind="stable")]
+        if len(turns) < 2:
+            return draw.paired(np.empty((0, 2), np.int64))
+        points = self._problem.profile.geometry(rows[turns], weights[turns]).points()
+        ends = np.append(np.flatnonzero(np.diff(cells[turns])) + 1, len(turns))
+        return draw.paired(turns[_core.pair_rows(points, ends)])
+
+    def _origin(self, rows: Indices, weights: Floats, n: int) -> Origin:
+        inputs, request = self._inputs, self._request
+        data, strata = self._problem.data, self._problem.strata
+        return Origin(
             loss=request.loss,
             method=repr(request.method),
             weighting=request.weighting,
@@ -135,24 +134,20 @@ class Plan:
             deviations=data.subset(rows, weights).moments.deviation,
             columns=inputs.columns,
             names=None if isinstance(inputs.names, range) else list(inputs.names),
-            y_column=source.y_column,
-            sample_weights=given * data.unit if source.weighted else None,
+            y_column=inputs.y_column,
+            weighted=inputs.weighted,
             # The total weight of a summary is only an estimate.
-            total=data.total * data.unit if inputs.table.n == source.n else None,
+            total=data.total * data.unit if inputs.table.n == n else None,
             m=request.m,
             asked_scale=request.scale,
             min_per_stratum=request.min_per_stratum,
-            strata=None if groups is None else groups.labels[groups.codes[rows]],
-            named=source.named,
+            strata=None if strata is None else strata.labels[strata.codes[rows]],
+            named=inputs.named,
         )
-        return Coreset(
-            indices,
-            weights * data.unit,
-            inputs.table.take(taken),
-            inputs.y and inputs.y.take(taken),
-            probabilities,
-            _origin=origin,
-            _errors=ErrorTerms(
-                unbiased * data.unit, places, own, draw.links, draw.swings, draw.signs
-            ),
-        )
+
+
+def in_table(draw: Draw, inputs: Inputs, data: Data) -> Draw:
+    """A draw from `data`, with the table's positions and the user's sample weights."""
+    given, rows = data.weights_of(draw.rows), inputs.in_table(data, draw.rows)
+    weights = draw.weights * given * data.unit
+    return draw._replace(n=inputs.table.n, rows=rows, given=given * data.unit, weights=weights)

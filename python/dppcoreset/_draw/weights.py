@@ -5,13 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from .._input.rows import Data, Scaling
-from .._input.scaling import UNRESOLVED, distance_scaling, fine_scaling
+from .._input.scaling import UNDERFLOWED, distance_scaling, fine_scaling
 from .._native import _core
 from .._numerics.basis import orthonormalise
 from .._numerics.newton import minimise
 from .._types import Codes, Floats, Indices
 from ..losses import Loss
-from ..losses._wide import refuse_wide
 
 Weighting = Callable[[Data, Loss, Indices, Floats, np.random.Generator], Floats]
 
@@ -35,7 +34,7 @@ def _equal(
 def _voronoi(
     data: Data, loss: Loss, rows: Indices, weights: Floats, rng: np.random.Generator
 ) -> Floats:
-    refuse_wide(data, "weights='voronoi'", "Use weights='importance'.")
+    data.refuse_sketch("weights='voronoi'")
 
     def nearest(scaling: Scaling, among: Indices | None = None) -> tuple[Floats, Codes]:
         x = data.features(scaling)
@@ -46,7 +45,7 @@ def _voronoi(
         return costs, cells
 
     costs, cells = nearest(distance_scaling(data))
-    close = np.flatnonzero(costs < UNRESOLVED)
+    close = np.flatnonzero(costs < UNDERFLOWED)
     cells[close] = nearest(fine_scaling(data), close)[1]
     masses = np.bincount(cells, data.weights, len(rows))
     # Rows that coincide lose every tie to the first of them, so they share its cell equally.

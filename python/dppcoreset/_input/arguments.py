@@ -1,18 +1,17 @@
 """Checks the arguments that describe data, once, and turns them into Data."""
 
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
 from .._native.runtime import Call, missing_value_error
 from .._types import Floats, Indices
 from .encoding import Reading, encode, gaps_in
 from .groups import Groups
 from .rows import Data
-from .strata import label_columns, named_columns, strata_of
+from .strata import label_columns, strata_of
 from .tables import Numbers, Table, as_table, finite_array, real_array
+from .tables.per_row import check_order, named_columns, per_row
 from .targets import Targets
 
 _WEIGHT_RANGE = 1e60
@@ -54,6 +53,7 @@ class Inputs:
         if sample_weight is not None:
             weights = self._per_row("sample_weight", sample_weight)
             self.sample_weight = non_negative(weights, "sample_weight")
+        self.weighted = sample_weight is not None
         weight_names = named_columns(sample_weight, self.table.names) or None
         self.named = Named(strict and columns is not None, weight_names, strata_names)
 
@@ -67,33 +67,17 @@ class Inputs:
         if len(self.names) == 0:
             raise ValueError(f"{name} has no columns to sample by.")
 
-    def _named(self, values: Any) -> list[str]:
-        """Reserves the columns that an argument names, if any."""
-        listed = isinstance(values, list | tuple) and len(values) != self.table.n
-        if names := named_columns(values, self.table.names):
-            self._reserved += self.table.resolve(names)
-        elif listed and values and named_columns(values[:1], self.table.names):
-            self.table.resolve(values)  # A later name is mistyped, and this says which.
-        return names
-
     def _per_row(self, name: str, values: Any) -> Table:
-        if names := self._named(values):
-            values = (
-                self.table.column(values) if isinstance(values, str) else self.table.select(names)
-            )
-        table = as_table(values, name)
-        if table.n != self.table.n:
-            raise ValueError(
-                f"{name} has {table.n} rows but {self.table.name} has {self.table.n}. "
-                "They must have the same length."
-            )
+        """Also reserves the columns that the argument names, if any."""
+        table = per_row(self.table, values, name)
+        self._reserved += named_columns(values, self.table.names)
         return table
 
     def _strata(self, strata: Any) -> tuple[list[Any], list[Any] | None]:
         """The columns of labels, and their names if those tell them apart."""
-        if names := self._named(strata):
-            return [self.table.column(name) for name in names], names
         table = self._per_row("strata", strata)
+        if names := named_columns(strata, self.table.names):
+            return [self.table.column(name) for name in names], names
         named = table.has_names and len(table.names) > 1
         return label_columns(table), list(table.names) if named else None
 
@@ -145,6 +129,10 @@ class Inputs:
         """The strata of these rows, if any were given. Far more than m are refused at once."""
         return None if self.strata is None else strata_of(self.strata, m, data.positions)
 
+    def take(self, rows: Indices) -> tuple[Any, Any]:
+        """These rows of X and of y, in their containers."""
+        return self.table.take(rows), None if self.y is None else self.y.take(rows)
+
     def in_table(self, data: Data, rows: Indices) -> Indices:
         return rows if data.positions is None else data.positions[rows]
 
@@ -155,39 +143,6 @@ class Inputs:
         full = np.zeros(self.table.n)
         full[data.positions] = values
         return full
-
-
-def check_order(arguments: dict[str, Any]) -> None:
-    """Rows are matched by position, so pandas labels in another order would pair them wrongly."""
-    indexes = [
-        (name, values.index)
-        for name, values in arguments.items()
-        if values is not None and (is_pandas_series(values) or is_pandas_dataframe(values))
-    ]
-    for (first, ours), (name, theirs) in combinations(indexes, 2):
-        if len(ours) != len(theirs) or ours.nlevels != theirs.nlevels or ours.equals(theirs):
-            continue
-        if _are_reordered(ours, theirs):
-            raise ValueError(
-                f"{name} has the index labels of {first} in another order. Pass "
-                f"{name}.loc[{first}.index] to match rows by label, or {name}.to_numpy() to match "
-                "them by position."
-            )
-
-
-def was_reset(index: Any) -> bool:
-    return np.array_equal(index, np.arange(len(index)))
-
-
-def _are_reordered(ours: Any, theirs: Any) -> bool:
-    """Whether two pandas indexes hold the labels that they share in different orders."""
-    if ours.is_monotonic_increasing and theirs.is_monotonic_increasing:
-        return False
-    shared, again = ours[ours.isin(theirs)], theirs[theirs.isin(ours)]
-    # An index that was reset to 0, 1, 2, ... shares some labels with another only by accident.
-    if (was_reset(ours) or was_reset(theirs)) and min(len(shared), len(again)) < len(ours):
-        return False
-    return not shared.equals(again)
 
 
 def vector(table: Table, name: str, length: int | None = None) -> Floats:

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._native import _core
-from .._types import Floats, Indices
-from .groups import Groups
+from .._types import Floats
+from .groups import GLANCE_ROWS, Groups
 from .tables import Category
 
-_SAMPLE_ROWS = 4096
 _NEARLY_ALL = 0.9
 _MOST_INDICATORS = 2048  # a pass with more would take minutes, and no coreset could fit them
 _WIDTH = 16  # up to this many values get a coordinate each; more share random directions
@@ -19,7 +18,8 @@ _NARROW_WIDTH, _MANY_VALUES = 4, 256  # so many values rarely meet, so they get 
 class Embedded(NamedTuple):
     """The rows grouped by value, and coordinates in which equal values are alike."""
 
-    groups: Groups
+    groups: Groups  # of which some may be empty
+    n_values: int
     features: _core.Features
 
 
@@ -30,20 +30,16 @@ class Indicators(NamedTuple):
     features: _core.Features
 
 
-def _looked_up(table: Floats, codes: Indices) -> _core.Features:
-    return _core.Subset(_core.Stored((table,)), codes)
-
-
 def is_nearly_distinct(category: Category, n: int) -> bool:
     # Evenly spaced rows of a sorted table would all differ, so these are random.
-    codes = category.levels(_core.sample_uniform(n, _SAMPLE_ROWS, 0)[0]).codes
+    codes = category.levels(_core.sample_uniform(n, GLANCE_ROWS, 0)[0]).codes
     return len(np.unique(codes)) > _NEARLY_ALL * len(codes)
 
 
 def indicators(category: Category, keep_first: bool) -> Indicators | str:
     """One column for each value, in sorted order. Where that cannot be, it says why."""
     codes, read_labels, count = category.levels(None)
-    used = np.flatnonzero(np.bincount(codes, minlength=count))
+    used = np.flatnonzero(_core.tally_codes(codes, count, None)[0])
     if len(used) > _MOST_INDICATORS:
         return f"has {len(used):,} values, above the limit of {_MOST_INDICATORS:,} indicators"
     labels = read_labels()
@@ -55,7 +51,7 @@ def indicators(category: Category, keep_first: bool) -> Indicators | str:
     kept = ordered if keep_first or len(ordered) == 1 else ordered[1:]
     table = np.zeros((count, len(kept)))
     table[kept, np.arange(len(kept))] = 1
-    return Indicators([labels[code] for code in ordered], _looked_up(table, codes))
+    return Indicators([labels[code] for code in ordered], _core.LookedUp(table, codes))
 
 
 def embedding(count: int, width: int) -> Floats:
@@ -68,13 +64,11 @@ def embedding(count: int, width: int) -> Floats:
 
 def embedded(category: Category) -> Embedded:
     """Values are numbered as they first appear, which is the same in every library."""
-    raw = category.levels(None)
-    codes = np.empty(len(raw.codes), np.int32)
-    firsts = _core.encode(raw.codes, raw.size, codes)
-    assert firsts is not None
-    count = len(firsts)
+    codes, _, size = category.levels(None)
+    firsts = _core.tally_codes(codes, size, None)[1]
+    count = int(np.count_nonzero(firsts < len(codes)))
     points = embedding(count, _WIDTH if count <= _MANY_VALUES else _NARROW_WIDTH)
     points *= np.sqrt(points.shape[1] / _WIDTH) if count > _WIDTH else 1
-    table = np.zeros((raw.size, points.shape[1]))
-    table[raw.codes[firsts]] = points
-    return Embedded(Groups(np.arange(count), codes), _looked_up(table, raw.codes))
+    table = np.zeros((size, points.shape[1]))
+    table[firsts.argsort(kind="stable")[:count]] = points
+    return Embedded(Groups(np.arange(size), codes), count, _core.LookedUp(table, codes))

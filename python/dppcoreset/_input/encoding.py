@@ -16,14 +16,13 @@ from .._native.runtime import Call
 from .._types import Array, Floats, Indices
 from . import sparse
 from .categories import Embedded, embedded, indicators, is_nearly_distinct
+from .groups import GLANCE_ROWS
 from .tables import Category, Column, Numbers, Sparse, Table, Unreadable, UnreadableColumns
 
 # What a loss can make of a table. "indicators" leave out the first level of each category, which
 # an intercept stands for, and "indicators alone" keep that of the first category.
 Reading = Literal["numbers", "indicators", "indicators alone", "anything"]
 Part = Array | _core.Features
-
-_SAMPLE_ROWS = 4096  # enough to find a column's usual value and its spread
 
 
 class Span(NamedTuple):
@@ -228,8 +227,8 @@ def _with_gaps_and_categories(table: Table, names: Sequence[Any], columns: list[
         if is_nearly_distinct(category, table.n):
             spans.append(Span(name, "set aside, as its values rarely repeat", ()))
             continue
-        groups, features = found = embedded(category)
-        spans.append(Span(name, f"{len(groups)} categories", range(end, end + features.cols)))
+        _, count, features = found = embedded(category)
+        spans.append(Span(name, f"{count} categories", range(end, end + features.cols)))
         categories.append(found)
         parts.append(features)
         end += features.cols
@@ -246,7 +245,7 @@ def _with_gaps_and_categories(table: Table, names: Sequence[Any], columns: list[
 
 def _filled(parts: tuple[Array, ...], flagged: Indices) -> _core.Features:
     """A gap takes a usual value of its column, and its flag is as large as that column's spread."""
-    step = len(parts[0]) // _SAMPLE_ROWS + 1
+    step = len(parts[0]) // GLANCE_ROWS + 1
     sample: Floats = np.column_stack([part[::step].astype(np.float64) for part in parts])
     sample.sort(axis=0)  # NaN goes last
     known = np.count_nonzero(~np.isnan(sample), axis=0)

@@ -10,7 +10,7 @@ from .._native.runtime import missing_value_error
 from .._types import Array, Codes, Floats, Indices
 from .tables import is_null
 
-_SAMPLE_ROWS = 4096  # enough to settle most questions about labels, and quick to read
+GLANCE_ROWS = 4096  # enough to settle most questions about a column, and quick to read
 
 
 class Groups:
@@ -27,11 +27,13 @@ class Groups:
         order = np.empty(len(self.codes), np.int64)
         return np.split(order, _core.sort_by_code(self.codes, len(self), order)[:-1])
 
+    @cached_property
+    def sizes(self) -> Floats:
+        return _core.tally_codes(self.codes, len(self), None)[0]
+
     def totals(self, values: Floats | None) -> Floats:
         """The sum of `values` over each group, or its size if `values` is None."""
-        if values is None:
-            return np.array([len(rows) for rows in self.rows], np.float64)
-        return np.bincount(self.codes, values, len(self)).astype(np.float64)
+        return self.sizes if values is None else _core.tally_codes(self.codes, len(self), values)[0]
 
     def subset(self, rows: Indices | None) -> "Groups":
         """The groups of these rows, or of all. Labels keep their codes, so groups may be empty."""
@@ -39,10 +41,14 @@ class Groups:
 
     def crossed(self, other: "Groups") -> "Groups":
         """The rows grouped by both. The labels are the pairs of codes that occur."""
-        keys = self.codes.astype(np.int64) * len(other) + other.codes
+        keys = self.codes.astype(np.min_scalar_type(len(self) * len(other)))
+        keys *= len(other)
+        np.add(keys, other.codes, out=keys, casting="unsafe", dtype=keys.dtype)
         pairs = group_by(keys, "pairs", len(keys))
         assert pairs is not None
-        return Groups(np.column_stack(np.divmod(pairs.labels, len(other))), pairs.codes)
+        return Groups(
+            np.column_stack(np.divmod(pairs.labels.astype(np.int64), len(other))), pairs.codes
+        )
 
 
 def by_rarest_label(labels: Array, limit: int) -> Groups | None:
@@ -62,7 +68,7 @@ def by_rarest_label(labels: Array, limit: int) -> Groups | None:
 
 def surely_more_labels(values: Array, limit: int, rows: Indices | None = None) -> bool:
     """Whether a sample of these rows, by default all, already has more than `limit` labels."""
-    step = max(len(values if rows is None else rows) // (4 * limit + _SAMPLE_ROWS), 1)
+    step = max(len(values if rows is None else rows) // (4 * limit + GLANCE_ROWS), 1)
     sample = values[::step] if rows is None else values[rows[::step]]
     if step == 1 or sample.size != len(sample):
         return False
@@ -109,7 +115,7 @@ def group_by(values: Array, name: str, limit: int, missing_allowed: bool = False
     recode = order.argsort(kind="stable").astype(np.int32)
     recode = recode if merged is None else recode[merged]
     if recode.tolist() != list(range(len(recode))):
-        codes = recode.take(codes)
+        _core.recode(codes, recode)
     return Groups(labels[order], codes)
 
 

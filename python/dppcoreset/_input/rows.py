@@ -1,7 +1,7 @@
 """The rows that losses and methods work on: numeric, read in place, all of positive weight."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from .._native import _core
 from .._numerics.linalg import EPSILON
 from .._types import Floats, Indices
 from .encoding import Encoding, Part
+from .sparse import WIDE
 from .targets import Targets
 
 _LARGEST_SCALE = 1e307  # of two scalings in turn, or their product could overflow
@@ -46,6 +47,7 @@ class Data:
     scaling: Scaling | None = None
     encoding: Encoding | None = None  # None for plain numbers
     has_units: bool = False  # whether these are several columns of a table, each in its own unit
+    is_thorough: bool = False  # whether scores must be fitted to all rows, and not to a sample
 
     def __post_init__(self) -> None:
         first = self.parts[0]
@@ -54,6 +56,24 @@ class Data:
         # Not cached_property, whose lock in Python 3.11 would make other threads' passes wait.
         self._moments: Moments | None = None
         self._total = self._least_weight = 0.0
+
+    @property
+    def is_sketch(self) -> bool:
+        """Whether the features only project wide sparse rows. That serves for scores and
+        geometry. Any number that a user sees must come from `sparse_rows`, or be refused."""
+        return self.encoding is not None and self.encoding.wide is not None
+
+    def sparse_rows(self) -> Any:
+        """The true columns behind a sketch, as a CSR matrix."""
+        assert self.encoding is not None
+        return self.encoding.wide if self.positions is None else self.encoding.wide[self.positions]
+
+    def refuse_sketch(self, what: str, remedy: str = "Use weights='importance'.") -> None:
+        if self.is_sketch:
+            raise ValueError(
+                f"{what} would need every column of X, but sparse rows of over {WIDE:,} columns "
+                f"are read through a random projection. {remedy}"
+            )
 
     def subset(self, rows: Indices, weights: Floats | None = None) -> "Data":
         """These rows, with their own weights or with others in the same unit."""

@@ -10,6 +10,7 @@ from .._numerics.linalg import spread_rows
 from .._types import Floats
 from .origin import near_origin
 from .rows import Data, Scaling
+from .sparse import in_deviations, projected
 from .targets import Targets
 
 # Subtracting a mean that is this many times a value costs that value four digits.
@@ -18,7 +19,7 @@ _INVERTIBLE = 1e-300  # a column of smaller deviation is left as it is
 # Squares of distances up to about 2 to this power can be summed over any rows without overflow.
 _SQUARABLE = 460
 _FINITE = 1015  # differences between values up to about 2 to this power are finite
-UNRESOLVED = 1e-270  # a smaller squared distance may have lost digits to underflow
+UNDERFLOWED = 1e-270  # a smaller squared distance may have lost digits to underflow
 
 
 def moved_to_origin(data: Data) -> tuple[Data, Floats | None]:
@@ -29,7 +30,23 @@ def moved_to_origin(data: Data) -> tuple[Data, Floats | None]:
 
 
 def standardised(data: Data, centre: bool = True, whole_vectors: bool = False) -> Data:
-    """With `whole_vectors`, a column of vectors keeps its shape, and has a variance of 1 in all."""
+    """The true columns, which a sketch is then made from again. With `whole_vectors`, a column of
+    vectors keeps its shape, and has a variance of 1 in all."""
+    if not data.is_sketch:
+        return replace(data, scaling=data.absolute(standard_scaling(data, centre, whole_vectors)))
+    assert data.encoding is not None
+    weights = np.zeros(data.table_rows)
+    weights[slice(None) if data.positions is None else data.positions] = data.row_weights
+    matrix = in_deviations(data.encoding.wide, weights)
+    return replace(
+        data,
+        parts=(projected(matrix),),
+        scaling=Scaling(np.zeros(data.d), np.ones(data.d)),
+        encoding=data.encoding._replace(wide=matrix),
+    )
+
+
+def standard_scaling(data: Data, centre: bool = True, whole_vectors: bool = False) -> Scaling:
     deviation = data.moments.deviation.copy()
     for coordinates in data.encoding.vectors if data.encoding and whole_vectors else ():
         deviation[coordinates] = math.hypot(*deviation[coordinates])
@@ -40,7 +57,7 @@ def standardised(data: Data, centre: bool = True, whole_vectors: bool = False) -
         if flagged:  # a flag is in the unit of its column, or a rare gap would lie far out
             scale[unitless.start - len(flagged) : unitless.start] = scale[flagged]
     shift = _centre(data) if centre else np.zeros(data.d)
-    return replace(data, scaling=data.absolute(Scaling(shift, scale)))
+    return Scaling(shift, scale)
 
 
 def _centre(data: Data) -> Floats:

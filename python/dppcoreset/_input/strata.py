@@ -6,19 +6,10 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from .._native import _core
 from .._types import Array, Indices
 from .groups import Groups, group_by, surely_more_labels
 from .tables import Category, Table, as_table
-
-
-def named_columns(values: Any, names: Sequence[Any]) -> list[str]:
-    """The columns that an argument names, or none if it holds a value per row."""
-    if isinstance(values, str):
-        return [values]
-    short = isinstance(values, list | tuple) and len(values) <= len(names)
-    if short and all(isinstance(v, str) and v in names for v in values):
-        return list(values) if len(set(values)) == len(values) else []
-    return []
 
 
 def label_columns(table: Table) -> list[Any]:
@@ -47,7 +38,8 @@ def _by_label(column: Any, m: int | None, rows: Indices | None) -> Groups:
         if isinstance(text, Category):  # The table's own library numbers the values quickly.
             codes, labels, _ = text.levels(None)
             levels = _by_label(np.fromiter(labels(), object), None, None)
-            return levels.subset(codes)
+            _core.recode(codes, levels.codes)
+            return Groups(levels.labels, codes)
     values, missing = _values(column, series)
     if m is not None and missing is None and surely_more_labels(values, m, rows):
         raise ValueError(

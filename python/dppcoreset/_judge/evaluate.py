@@ -211,4 +211,4 @@ def evaluate(
         check_source(c, inputs, named)
         scale = origin.scale if named is None else origin.asked_scale
         judge = Judge(inputs, named or origin.loss, scale, np.random.default_rng(rng))
-        return judge.report(c, origin.n)
+        return judge.report(c, c._draw.n)

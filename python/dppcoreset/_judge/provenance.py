@@ -13,7 +13,6 @@ from .._input.tables import as_table, is_null
 from .._result.coreset import Coreset
 from .._types import Floats
 from ..losses import Loss
-from ..losses._wide import is_wide, true_rows
 
 # Weights are recovered from products of probabilities, so they differ by rounding.
 _SAME_WEIGHT = 1e-9
@@ -21,9 +20,9 @@ _SAME_WEIGHT = 1e-9
 
 def check_source(c: Coreset, inputs: Inputs, named: Loss | None) -> None:
     """`named` is the loss to judge, if the user chose one."""
-    if inputs.table.n != c._origin.n:
+    if inputs.table.n != c._draw.n:
         raise ValueError(
-            f"X has {inputs.table.n} rows, but the coreset was drawn from {c._origin.n}."
+            f"X has {inputs.table.n} rows, but the coreset was drawn from {c._draw.n}."
         )
     given = Inputs(inputs.table.take(c.indices), columns=c._origin.columns, strict=False)
     if not _are_equal(given, Inputs(c.points, columns=c._columns, strict=False)):
@@ -37,8 +36,8 @@ def check_source(c: Coreset, inputs: Inputs, named: Loss | None) -> None:
 
 def _are_equal(first: Inputs, second: Inputs) -> bool:
     ours, theirs = (own.data("anything", lenient=True) for own in (first, second))
-    if is_wide(ours) and is_wide(theirs):
-        left, right = true_rows(ours), true_rows(theirs)
+    if ours.is_sketch and theirs.is_sketch:
+        left, right = ours.sparse_rows(), theirs.sparse_rows()
         return bool(left.shape == right.shape and (left != right).nnz == 0)
     return np.array_equal(ours.features().matrix(), theirs.features().matrix())
 
@@ -69,8 +68,8 @@ def _reads_y(loss: Loss, c: Coreset) -> bool:
 
 
 def _check_weights(c: Coreset, weights: Floats | None) -> None:
-    drawn, total = c._origin.sample_weights, c._origin.total
-    if drawn is None:
+    drawn, total = c._draw.given[c._draw.order], c._origin.total
+    if not c._origin.weighted:
         if weights is not None and np.any(weights != 1):
             raise ValueError("This coreset was drawn without sample_weight. Leave it out here too.")
     elif weights is None:

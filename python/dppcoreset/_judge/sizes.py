@@ -70,7 +70,7 @@ def choose_size(
     judge, inputs, request = judge_for(X, y, loss, rng, options)
     least, n = 1, judge.data.n
     if groups := inputs.groups(judge.data):
-        least = sum(min(len(rows), request.min_per_stratum) for rows in groups.rows)
+        least = int(np.minimum(groups.sizes, request.min_per_stratum).sum())
 
     plan: Plan | None = None
     refusal: ValueError | None = None

@@ -41,12 +41,12 @@ def squared_norms(
     return out
 
 
-def product_norms(features: _core.Features, matrix: Floats) -> Floats:
-    """|φ_i · matrix|² for all rows, through a triangular matrix if there are enough to repay it."""
+def same_lengths(features: _core.Features, matrix: Floats) -> _core.Features:
+    """Rows as long as φ_i · matrix, through a triangular matrix if there are enough to repay it."""
     p, count = matrix.shape
     if _REPAYS_QR < p < 2 * count and features.rows > _REPAYS_QR * p:
         matrix = triangular_factor(matrix[::-1].T).T[::-1, ::-1]
-    return squared_norms(_core.Transformed(features, matrix))
+    return _core.Transformed(features, matrix)
 
 
 def spread_rows(features: _core.Features, count: int = 64) -> Floats:

@@ -3,45 +3,14 @@
 import copy
 import os
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from .._input.arguments import Named
 from .._input.encoding import Span
 from .._input.tables import as_table, trimmed
-from .._types import Array, Floats, Indices, Seen
-from ..losses import Loss
-from .estimates import ErrorTerms
+from .._types import Floats, Indices, Seen
+from ..methods._designs import Draw
+from .origin import Origin, readings, variance_shares
 from .questions import Questions
-from .summary import readings, variance_shares
-
-
-class Origin(NamedTuple):
-    """How a coreset was drawn."""
-
-    n: int
-    loss: Loss
-    method: str
-    weighting: str
-    scale: bool
-    spans: list[Span] | None  # how the columns were read, unless all are plain numbers
-    deviations: Floats  # of the coordinates, as the coreset estimates them
-    columns: list[Any] | None  # those that were sampled by, unless all were
-    names: list[Any] | None  # the same, unless the columns have no names
-    y_column: str | list[str] | None  # the name or names of y, if it is among the table's columns
-    sample_weights: Floats | None  # those that the coreset's rows were given
-    total: float | None  # the weight of all rows, if it is known
-    # What a stream needs to go on from here.
-    m: int
-    asked_scale: bool | None
-    min_per_stratum: int
-    strata: Array | None  # the labels of the coreset's rows, as objects
-    named: Named
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Origin, tuple(self._replace(loss=self.loss._packed()))
-
-    def __deepcopy__(self, memo: Any) -> "Origin":
-        return self  # it never changes, and a copy through __reduce__ could lose the loss
 
 
 @dataclass(eq=False, repr=False)
@@ -69,8 +38,16 @@ class Coreset(Questions):
     probabilities: Floats
     """Each row's inclusion probability; for independent draws, its expected count."""
     _origin: Origin = field(kw_only=True)
-    _errors: ErrorTerms = field(kw_only=True)
+    _draw: Draw = field(kw_only=True)
     _seen: Seen | None = field(default=None, kw_only=True)  # None for a fresh draw
+
+    @classmethod
+    def _of(
+        cls, draw: Draw, weights: Floats, points: Any, targets: Any, origin: Origin
+    ) -> "Coreset":
+        order = draw.order
+        parts = draw.rows[order], weights, points, targets, draw.probabilities[order]
+        return cls(*parts, _origin=origin, _draw=draw)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -162,7 +139,12 @@ class Coreset(Questions):
         """
         from .files import layout
 
-        layout.save(self, path)
+        # The user may have changed the attributes since the draw.
+        places = self._draw.places
+        draw = self._draw._replace(
+            rows=self.indices[places], probabilities=self.probabilities[places]
+        )
+        layout.save(path, (draw, self.weights, self.points, self.targets, self._origin), self._seen)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Coreset":
@@ -196,7 +178,8 @@ class Coreset(Questions):
         """
         from .files import layout
 
-        return layout.load(path)
+        contents, seen = layout.load(path)
+        return replace(Coreset._of(*contents), _seen=seen)
 
     @property
     def _columns(self) -> list[Any] | None:
@@ -209,7 +192,7 @@ class Coreset(Questions):
         spans = origin.spans or [Span(name, "number", [j]) for j, name in enumerate(names)]
         return "\n".join(
             [
-                f"Coreset of {len(self):,} rows from {origin.n:,}",
+                f"Coreset of {len(self):,} rows from {self._draw.n:,}",
                 f"  method   {origin.method}",
                 f"  loss     {origin.loss!r}",
                 f"  weights  {origin.weighting}, {self.weights.min():.3g} to "

@@ -1,29 +1,18 @@
-"""Estimates from one coreset, with their standard errors."""
+"""Estimates from one coreset, and replicate weights, which give any smooth statistic an error."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from .._types import Bits, Floats, Indices
+from .._native import _core
+from .._types import Floats
+from ..methods._designs import Draw
 
 NORMAL_975 = 1.959963984540054
-
-
-class ErrorTerms(NamedTuple):
-    """What standard errors need. The last four are those of the draw, in its order."""
-
-    unbiased: Floats  # the importance weights
-    places: Indices  # of the draw's rows in the coreset
-    own: Floats
-    links: Floats
-    swings: Floats
-    signs: Bits
-
-    @property
-    def local(self) -> Floats:
-        """How much each row's variance has of half its squared difference from a neighbour. A swing
-        is such a difference, less what was balanced."""
-        return np.asarray(self.links + np.append(self.links[1:], 0) + self.swings**2)
+_REPLICATES = 64
+_LARGEST_CHANGE = 0.9  # keeps every weight positive, which most models require
 
 
 class Estimate(NamedTuple):
@@ -49,3 +38,81 @@ class Estimate(NamedTuple):
 
     def __float__(self) -> float:
         return self.value
+
+
+@dataclass(frozen=True, eq=False)
+class ReplicateWeights:
+    """Other weights for a coreset's rows, under which a statistic varies as it does between draws.
+
+    The variance of a statistic is `scale` times the sum of its squared changes over the replicates.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from dppcoreset import coreset
+    >>> X = np.random.default_rng(0).normal(size=(10_000, 2))
+    >>> coreset(X, 500, rng=0).replicate_weights().weights.shape
+    (64, 500)
+    """
+
+    weights: Floats
+    """Positive weights, one row for each replicate."""
+    scale: float
+    """The factor that turns the sum of squared changes into a variance."""
+    _given: Floats = field(repr=False)
+    _unbiased: Floats = field(repr=False)
+
+    @classmethod
+    def _of(cls, weights: Floats, draw: Draw) -> Self:
+        # The key is fixed, so that one coreset always gives the same error bars.
+        changes = _core.replicate_changes(*draw.terms, _REPLICATES, 0)[:, draw.order]
+        damping = _LARGEST_CHANGE / max(float(np.abs(changes).max()), 1)
+        unbiased = draw.weights[draw.order]
+        scale = _core.FEW_REPLICATES / (_REPLICATES * damping**2)
+        return cls(
+            np.ascontiguousarray(unbiased * (1 + damping * changes)), scale, weights, unbiased
+        )
+
+    def estimate(self, statistic: Callable[[Floats], Any]) -> Any:
+        """A statistic with its standard error, by computing it once for each replicate.
+
+        Parameters
+        ----------
+        statistic : callable
+            Takes one weight per row of the coreset, and returns a number or a vector.
+
+        Returns
+        -------
+        Estimate or list of Estimate
+            A list if the statistic is a vector.
+
+        Raises
+        ------
+        ValueError
+            If the statistic has more than one dimension.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from dppcoreset import coreset
+        >>> X = np.random.default_rng(0).normal(size=(10_000, 2))
+        >>> c = coreset(X, 500, rng=0)
+        >>> x = c.points[:, 0]
+        >>> variance = c.replicate_weights().estimate(lambda w: np.cov(x, aweights=w))
+        >>> round(variance.value, 1)
+        1.0
+        """
+
+        def under(weights: Floats) -> Floats:
+            return np.array(statistic(weights.copy()), np.float64)
+
+        value = under(self._given)
+        if value.ndim > 1:
+            raise ValueError(f"statistic must return a number or a vector, not {value.shape}.")
+        centre = under(self._unbiased)
+        changes = np.array([under(weights) for weights in self.weights]) - centre
+        # Weights other than the unbiased ones move the statistic by an amount that may be all bias.
+        error = np.sqrt(self.scale * (changes**2).sum(axis=0) + (value - centre) ** 2)
+        if value.ndim == 0:
+            return Estimate(float(value), float(error))
+        return list(map(Estimate, value.tolist(), error.tolist()))

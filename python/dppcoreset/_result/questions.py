@@ -7,8 +7,9 @@ import numpy as np
 
 from .._native import _core
 from .._types import Floats, PerRow, Rows
-from .estimates import NORMAL_975, ErrorTerms, Estimate
-from .replicates import ReplicateWeights
+from ..methods._designs import Draw
+from .estimates import NORMAL_975, Estimate, ReplicateWeights
+from .origin import Origin
 from .selection import Grouping, read_rows
 
 
@@ -17,8 +18,8 @@ class Questions:
 
     points: Any
     weights: Floats
-    _origin: Any
-    _errors: ErrorTerms
+    _origin: Origin
+    _draw: Draw
 
     def sum(self, values: Rows | str, *, where: PerRow = None, by: Any = None) -> Any:
         """The sum of `values` over all rows, with its standard error from this one draw.
@@ -187,17 +188,16 @@ class Questions:
         >>> slope.standard_error < 0.1
         True
         """
-        return ReplicateWeights._of(self.weights, self._errors)
+        return ReplicateWeights._of(self.weights, self._draw)
 
     @property
     def _total(self) -> float | None:
         """The weight of all rows, if it is known."""
-        origin = self._origin
-        return float(origin.n) if origin.sample_weights is None else origin.total
+        return self._origin.total if self._origin.weighted else float(self._draw.n)
 
     def _ask(self, kind: str, values: Any, where: Any, by: Any, q: float = 0) -> Any:
         numbers, groups = read_rows(self.points, len(self.weights), values, where)
-        terms = self._total, self.weights, *self._errors
+        terms = self._total, self.weights, self._draw.weights, self._draw.places, *self._draw.terms
         if by is None:
             ((value, error, _),) = _core.estimate(kind, q, numbers, groups, 1, *terms).tolist()
             return Estimate(value, error)

@@ -5,9 +5,9 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._input.arguments import check_order
-from .._input.strata import label_columns, named_columns, strata_of
+from .._input.strata import label_columns, strata_of
 from .._input.tables import Table, as_table, finite_array, is_null, real_array
+from .._input.tables.per_row import check_order, named_columns, per_row
 from .._optional import require
 from .._types import Array, Floats, Indices
 
@@ -17,13 +17,10 @@ _MOST_KEYS = 32  # A longer list is taken for labels, so that a wrong length is 
 
 def _per_row(points: Any, given: Any, name: str) -> Table:
     whole = as_table(points, "points")
-    if isinstance(given, _NAME):
+    if isinstance(given, int | np.integer):
         given = whole.column(whole.resolve(given)[0])
     check_order({"points": points, name: given})
-    table = as_table(given, name)
-    if table.n != whole.n:
-        raise ValueError(f"{name} must hold {whole.n} values, one per row, not {table.n}.")
-    return table
+    return per_row(whole, given, name)
 
 
 def _numbers(points: Any, m: int, given: Any, name: str) -> Floats:

@@ -8,10 +8,13 @@ from .._input.pilots import Pilot
 from .._input.rows import Data, Scaling
 from .._input.scaling import distance_scaling
 from .._native import _core
-from .._native.runtime import new_key
 from .._numerics.linalg import squared_norms
 from .._types import NO_INDICES, Floats, Indices
-from ..losses._clustering.rough import rough_clusters
+from ..losses._balance import by_position
+from ..losses._profile import Scores
+from ..losses._rough_clusters import rough_clusters
+from ..methods._cells import thinned
+from ..methods._designs import Problem
 from .search import Search
 
 _ROWS_PER_CHOICE, _FEWEST_ROWS = 40, 2**14  # the size of a pool
@@ -25,7 +28,8 @@ def representatives(data: Data, m: int, given: Indices, rng: np.random.Generator
     size = max(_ROWS_PER_CHOICE * (m + len(given)), _FEWEST_ROWS)
     scores = np.ones(data.n)
     if data.n > size:
-        scores = rough_clusters(data, min(m + len(given), _MOST_CENTRES), 2, rng).scores
+        rough = rough_clusters(data, min(m + len(given), _MOST_CENTRES), 2, rng)
+        scores = rough.scores(data).values()
     picks = NO_INDICES
     while scores.any():
         pool = data.subset(*_pool(data, scores, size, rng))
@@ -40,12 +44,12 @@ def representatives(data: Data, m: int, given: Indices, rng: np.random.Generator
 
 def _pool(data: Data, scores: Floats, size: int, rng: np.random.Generator) -> Pilot:
     """About `size` distinct rows, as draws with replacement could all fall on a few heavy ones."""
-    if np.count_nonzero(scores) <= size:
-        rows = np.flatnonzero(scores)
-        return Pilot(rows, data.weights_of(rows))
-    scale = _core.marginal_scale(scores, size)
-    rows, masses = _core.thin(scores, scale, 1.0, new_key(rng))
-    return Pilot(rows, data.weights_of(rows) * masses / np.minimum(scale * scores[rows], 1))
+    rows = np.flatnonzero(scores)
+    wanted = data.subset(rows)
+    own = Scores.of(wanted, _core.Stored((scores[rows] / wanted.row_weights,)), None)
+    draw = thinned(Problem(wanted, size, by_position(own)), rng)
+    order = draw.order
+    return Pilot(rows[draw.rows[order]], (wanted.weights_of(draw.rows) * draw.weights)[order])
 
 
 def _costs(data: Data, chosen: Indices, scaling: Scaling, single: bool = False) -> Floats:
@@ -59,7 +63,7 @@ def _costs(data: Data, chosen: Indices, scaling: Scaling, single: bool = False) 
 def _from_pool(pool: Data, m: int, given: Indices, data: Data, rng: np.random.Generator) -> Indices:
     """Single precision is twice as fast, and is kept if it proves to have resolved the costs."""
     assert pool.positions is not None and pool.weights is not None
-    for single in (True, False)[m >= pool.n :]:
+    for single in [True, False] if m < pool.n else [False]:
         scaling = distance_scaling(data, 0) if single else distance_scaling(data)
         x, weights = pool.features(scaling), pool.weights
         cover = (

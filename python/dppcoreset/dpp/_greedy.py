@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import MAX_ENTRIES, integer, positions, within_limit
-from .._input.arguments import Inputs, check_order, non_negative
+from .._input.arguments import Inputs, non_negative
 from .._input.tables import as_table
+from .._input.tables.per_row import check_order
 from .._native import _core
 from .._types import NO_INDICES, Indices, Rows
 

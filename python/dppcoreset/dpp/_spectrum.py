@@ -11,8 +11,8 @@ from .._native import _core
 from .._native.runtime import new_key
 from .._numerics.basis import NOISE_FACTOR, WELL_CONDITIONED, orthonormalise
 from .._numerics.graded import are_graded, log_volume
-from .._numerics.linalg import EPSILON, eigh, product_norms, squared_norms
-from .._types import Floats, Indices
+from .._numerics.linalg import EPSILON, eigh, same_lengths, squared_norms
+from .._types import NO_INDICES, Floats, Indices
 from ._conditioning import Factor
 from ._projection import Bounds, Mixture, Projection
 
@@ -90,7 +90,7 @@ class Spectrum:
     def marginals(self, chances: Floats, rows: Indices | None = None) -> Floats:
         """π_i = Σ_j P(j chosen) u_ij²."""
         if rows is None and self.features is not None:
-            return product_norms(self.features, self.vectors * np.sqrt(chances))
+            return squared_norms(same_lengths(self.features, self.vectors * np.sqrt(chances)))
         return squared_norms(self.eigenvectors(), rows, chances)
 
     def projection(self, chosen: Indices) -> Projection:
@@ -136,18 +136,11 @@ def _low_rank_factor(kernel: Floats) -> Floats | None:
 
     Smooth kernels have one, and it spares the O(n³) eigendecomposition.
     """
-    residual = kernel.diagonal().copy()
-    negligible = UNRESOLVED * residual.max()
-    rows = np.empty((len(kernel) // 4, len(kernel)))
-    for rank, row in enumerate(rows):
-        pivot = residual.argmax()
-        if residual[pivot] <= negligible:
-            factor = rows[:rank].T.copy()
-            error = np.abs(kernel - factor @ factor.T).max()
-            return factor if rank and error <= 4 * negligible else None
-        row[:] = (kernel[pivot] - rows[:rank, pivot] @ rows[:rank]) / np.sqrt(residual[pivot])
-        residual -= row**2
-    return None
+    negligible, most = UNRESOLVED * kernel.diagonal().max(), len(kernel) // 4
+    pivots, rows = _core.take_pivots(kernel, NO_INDICES, np.array([negligible]), most)
+    if not 0 < len(pivots) < most or np.abs(kernel - rows.T @ rows).max() > 4 * negligible:
+        return None
+    return rows.T.copy()
 
 
 def _resolved(values: Floats, vectors: Floats, noise: float = 0.0) -> tuple[Floats, Floats]:

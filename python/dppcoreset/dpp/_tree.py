@@ -77,7 +77,8 @@ class TreeDPP(DPP):
         if abs(total - m) > _DOUBLE_ROUNDING * total:
             free = marginals < 1
             left = m - int(np.count_nonzero(~free))
-            scale = _core.marginal_scale(given[free], left) if left else 0.0
+            ends, totals = np.array([np.count_nonzero(free)]), np.array([float(left)])
+            scale = _core.marginal_scales(given[free], ends, totals)
             marginals[free] = np.minimum(scale * given[free], 1)
 
         with Call():

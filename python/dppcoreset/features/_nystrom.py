@@ -253,14 +253,8 @@ def _draw_pivots(
     )
     # Rounding could otherwise leave a row that is always drawn and never accepted.
     residuals[rows] = block.diagonal()
-    left, lower, kept = residuals[rows], np.empty((len(rows), wanted)), list[int]()
-    for i, bar in zip(order, bars, strict=True):
-        if (k := len(kept)) < wanted and left[i] > bar:
-            lower[:, k] = (block[i] - lower[:, :k] @ lower[i, :k]) / np.sqrt(left[i])
-            left -= lower[:, k] ** 2
-            left[i] = 0
-            kept.append(i)
-    return rows[kept], np.tril(lower[kept, : len(kept)])
+    kept, factor = _core.take_pivots(block, order, bars, wanted)
+    return rows[kept], np.tril(factor[:, kept].T)
 
 
 def _check_symmetric(block: Floats, rows: Indices, tolerance: Floats) -> None:

@@ -2,7 +2,7 @@
 
 from ._array import ArrayLoss
 from ._base import Loss
-from ._clustering.loss import KMeans, KMedian
+from ._clustering import KMeans, KMedian
 from ._custom import Custom
 from ._least_squares import LeastSquares
 from ._logistic import Logistic

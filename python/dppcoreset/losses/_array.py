@@ -19,7 +19,7 @@ from ._balance import smooth_functions, waves
 from ._base import PILOT_ROWS, Loss, Search, Statistics, check_statistics
 from ._geometry import leading_directions
 from ._pickling import Packed, alike
-from ._profile import Cells, Profile, Term, mix_uniform
+from ._profile import Grids, Profile, Scores, Term
 
 _CHUNK_ENTRIES = 2**17  # a chunk of X this small stays in cache across the trials
 _FEWEST_ROWS, _MOST_ROWS = 256, 8192  # a chunk repays a call, and its costs stay in cache too
@@ -203,34 +203,39 @@ class ArrayLoss(Loss):
 
     def _with_trials(
         self,
-        scores: Floats,
+        scores: Scores,
         thetas: list[Any],
         data: Data,
         units: Floats,
         kept: Points | None = None,
     ) -> Profile:
+        last: tuple[Indices, _core.Features] | None = None  # Geometry and balance ask alike.
+
         def shares(rows: Indices) -> _core.Features:
+            nonlocal last
             if kept is not None:
                 return _core.Subset(_core.Stored((kept.T,)), rows)
-            fresh = np.empty((len(thetas), len(rows)), np.float32)
-            for chunk, values in self._values(thetas, data.subset(rows)):
-                fresh[:, chunk] = np.minimum(values / units[:, None], _core.FARTHEST)
-            return _core.Stored((fresh.T,))
+            if (found := last) is None or found[0] is not rows:
+                fresh = np.empty((len(thetas), len(rows)), np.float32)
+                for chunk, values in self._values(thetas, data.subset(rows)):
+                    fresh[:, chunk] = np.minimum(values / units[:, None], _core.FARTHEST)
+                found = last = rows, _core.Stored((fresh.T,))
+            return found[1]
 
         def geometry(rows: Indices, weights: Floats) -> _core.Features:
             return leading_directions(_core.Weighted(shares(rows), np.square(weights)))
 
-        def balance(rows: Indices, masses: Floats, rng: np.random.Generator) -> list[Term | Cells]:
+        def balance(rows: Indices, masses: Floats, rng: np.random.Generator) -> list[Term | Grids]:
             """The parameters that will be used are not the trials, so the span is widened."""
-            own = shares(rows)
+            own = _core.Remembered(shares(rows))
             return [Term(own), waves(own, rng), *smooth_functions(data)(rows, masses, rng)]
 
-        return Profile(scores, geometry, None, balance)
+        return Profile(scores, geometry, balance)
 
-    def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
+    def _profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
         thetas, kept = self._chosen(self.trials, data, rng), None
         units = self._pilot_units(thetas, data, rng)
-        if for_tree and len(thetas) * data.n <= _KEPT_SHARES:
+        if len(thetas) * data.n <= _KEPT_SHARES:
             kept = np.empty((len(thetas), data.n), np.float32)
         scores, totals = self._share_norms(thetas, data, units, kept)
         if np.any((totals > 0) & ((totals > _MISSED * units) | (_MISSED * totals < units))):
@@ -238,10 +243,9 @@ class ArrayLoss(Loss):
             scores, _ = self._share_norms(thetas, data, units, kept)
         return self._with_trials(self._mixed(scores, data), thetas, data, units, kept)
 
-    def _mixed(self, scores: Floats, data: Data) -> Floats:
-        if data.weights is not None:
-            scores *= data.weights
-        return mix_uniform(scores, data, positive_number("uniform_share", self.uniform_share, 1))
+    def _mixed(self, scores: Floats, data: Data) -> Scores:
+        share = positive_number("uniform_share", self.uniform_share, 1)
+        return Scores.of(data, _core.Stored((scores,)), None).mixed((Scores.uniform(data), share))
 
     def _fit(self, data: Data, rng: Seed) -> Any:
         return self.solve(*weighted_arrays(data))

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,17 +13,39 @@ from .._input.encoding import Reading
 from .._input.rows import Data
 from .._input.scaling import moved_to_origin, standardised
 from .._input.tables import SparseTable, finite_array, is_sparse, real_array
+from .._optional import require
 from .._types import Floats, Indices, PerRow, Rows, Seed
-from ._profile import Formula, Profile
-from ._wide import is_wide, standardised_wide
+from ._profile import Misled, Profile, Scores
 
 # Scores are asked for with no size in mind; this one is large enough to restrict nothing.
-_ANY_SIZE = 2**40
+ANY_SIZE = 2**40
 _FEW_STATISTICS = 1024  # calibration tries this many at any m, as they take little memory
 PILOT_ROWS = 4000  # enough for a rough fit, and few enough to cost little beside a pass
 
 # What calibrated weights reproduce: some values on the drawn rows, and their totals on all rows.
 Statistics = tuple[Floats, Floats]
+
+
+T = TypeVar("T")
+
+
+def stored_scores(profile: Profile) -> Scores:
+    return profile.scores.stored()
+
+
+class Compact:
+    """A sparse parameter that acts as an array, as a search could not hold many dense ones."""
+
+    def __init__(self, matrix: Any) -> None:
+        self._matrix = require("scipy.sparse").csr_array(matrix)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.asarray(self._matrix.toarray(), dtype)
+
+    def __mul__(self, factor: Any) -> Floats:
+        return np.asarray(np.asarray(self) * factor)
+
+    __rmul__ = __mul__
 
 
 class Search(NamedTuple):
@@ -166,7 +189,8 @@ class Loss(ABC):
         inputs = Inputs(X, y, sample_weight)
         with inputs.call():
             data, _ = self._checked(inputs)
-            return inputs.spread(data, self._scores(data, rng))
+            scores = self._with_profile(data, ANY_SIZE, np.random.default_rng(rng), stored_scores)
+            return inputs.spread(data, scores.values())
 
     def _read(self, inputs: Inputs) -> Data:
         projectable = self._takes_wide and isinstance(inputs.table, SparseTable)
@@ -182,8 +206,6 @@ class Loss(ABC):
     def _scaled(self, data: Data, scale: bool | None) -> Data:
         if scale is None:
             scale = data.encoding is not None and data.encoding.mixed
-        if scale and is_wide(data):
-            return standardised_wide(data)
         return standardised(data, self._movable) if scale else data
 
     def _moved(self, theta: Any, data: Data, origin: Floats | None, sign: int) -> Any:
@@ -206,27 +228,24 @@ class Loss(ABC):
         """What a result pickles in place of its loss."""
         return self
 
-    def _scores(self, data: Data, rng: Seed) -> Floats:
-        return self._profile(data, _ANY_SIZE, np.random.default_rng(rng), for_tree=False).scores
-
-    def _rough_profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
-        """For a summary, which has so many more than m rows that cheaper scores may serve."""
-        return self._profile(data, m, rng, for_tree=False)
-
-    def _formula(self, data: Data, m: int, rng: np.random.Generator) -> Formula | None:
-        """For so many rows that an array of their scores would be dear. None if it is needed."""
-        return None
+    def _with_profile(
+        self, data: Data, m: int, rng: np.random.Generator, use: Callable[[Profile], T]
+    ) -> T:
+        """use(profile). If reading the scores shows that their sample missed something, they are
+        fitted again to all rows."""
+        try:
+            return use(self._profile(data, m, rng))
+        except Misled:
+            return use(self._profile(replace(data, is_thorough=True), m, rng))
 
     def _concrete(self, data: Data) -> "Loss":
         """The loss that a coreset is judged by."""
         return self
 
     @abstractmethod
-    def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
-        """Must read every row of X, which is what checks that they are finite.
-
-        Unless it is `for_tree`, the scores are for independent draws and no geometry is needed.
-        """
+    def _profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
+        """For a draw of m rows. Either this or its scores must read every row of X, which is what
+        checks that they are finite."""
 
     @abstractmethod
     def _cost(self, theta: Any, data: Data) -> float: ...

@@ -10,13 +10,10 @@ from numpy.typing import ArrayLike
 from .._checks import positive_number
 from .._input.arguments import non_negative
 from .._input.rows import Data
-from .._input.scaling import robust_scaling
 from .._input.tables import as_table
-from .._native import _core
-from .._types import Array, Floats, Indices, Rows
+from .._types import Array, Floats, Rows
 from ._array import ArrayLoss
-from ._balance import smooth_functions
-from ._geometry import leading_directions
+from ._balance import by_position
 from ._pickling import Packed
 from ._profile import Profile
 
@@ -104,17 +101,13 @@ class Custom(ArrayLoss):
         if self._given is not None and len(self._given) != data.table_rows:
             raise ValueError(f"scores has {len(self._given)} rows but X has {data.table_rows}.")
 
-    def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
+    def _profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
         if self._given is None:
-            return super()._profile(data, m, rng, for_tree)
+            return super()._profile(data, m, rng)
         data.features().scan()
         given = self._given if data.positions is None else self._given[data.positions]
         scores = self._mixed(given / (given.max() or 1), data)
         if self._thetas:
             units = self._pilot_units(self._thetas, data, rng)
             return self._with_trials(scores, self._thetas, data, units)
-
-        def geometry(rows: Indices, weights: Floats) -> _core.Features:
-            return leading_directions(_core.Subset(data.features(robust_scaling(data)), rows))
-
-        return Profile(scores, geometry, None, smooth_functions(data))
+        return by_position(scores)

@@ -6,12 +6,12 @@ from .._input.rows import Data
 from .._native import _core
 from .._numerics.linalg import product
 from .._types import Floats, Indices
-from ._profile import Geometry
+from ._profile import Geometry, Scores
 
 # The tree's time grows with the dimension, and its cuts follow only the leading directions.
 _MAX_DIMENSION = 48
 OUTER_COLUMNS = 9  # their 45 products stay under that dimension
-_SAMPLE_ROWS = 512  # enough to find the leading directions roughly
+_DIRECTION_ROWS = 512  # enough to find the leading directions roughly
 
 
 def weighted_rows(vectors: _core.Features, weights: Floats) -> _core.Features:
@@ -40,19 +40,22 @@ def outer_products(data: Data, features: _core.Features, transform: Floats) -> G
     )
 
 
-def directions(features: _core.Features, transform: Floats | None, scores: Floats) -> Geometry:
+def directions(features: _core.Features, transform: Floats | None, scores: Scores) -> Geometry:
     """The same in fewer dimensions, when `scores` are |z|² and z lies in a half-space."""
 
     def geometry(rows: Indices, weights: Floats) -> _core.Features:
-        scaled = _core.Weighted(_core.Subset(features, rows), 1 / scores[rows])
+        own = _core.Subset(scores.column, rows).matrix()[:, 0] * scores.data.weights_of(rows)
+        scaled = _core.Weighted(_core.Subset(features, rows), 1 / own)
         return leading_directions(scaled, transform=transform)
 
     return geometry
 
 
 def _centred_sample(features: _core.Features) -> Floats:
-    if features.rows > _SAMPLE_ROWS:
-        features = _core.Subset(features, _core.sample_uniform(features.rows, _SAMPLE_ROWS, 0)[0])
+    if features.rows > _DIRECTION_ROWS:
+        features = _core.Subset(
+            features, _core.sample_uniform(features.rows, _DIRECTION_ROWS, 0)[0]
+        )
     sample = features.points().astype(np.float64)
     return np.asarray(sample - sample.mean(axis=0))
 
@@ -82,5 +85,5 @@ def joined(first: _core.Features, second: _core.Features, ratio: float = 1.0) ->
     return _core.Joined(first, _core.Scaled(second, np.full(second.cols, scale)))
 
 
-def both(first: Geometry, second: Geometry, ratio: float = 1.0) -> Geometry:
+def side_by_side(first: Geometry, second: Geometry, ratio: float = 1.0) -> Geometry:
     return lambda rows, weights: joined(first(rows, weights), second(rows, weights), ratio)

@@ -14,11 +14,10 @@ from .._native._core import reciprocal
 from .._numerics.basis import ROUNDING, Basis, orthonormalise
 from .._types import Array, Floats, Indices, Seed
 from ._base import Exact, Statistics, parameters
-from ._geometry import OUTER_COLUMNS, both, directions, outer_products
+from ._geometry import OUTER_COLUMNS, directions, outer_products, side_by_side
 from ._linear import Linear
-from ._profile import Geometry
+from ._profile import Geometry, Scores
 from ._quadratic import Quadratic, Whitened, constant
-from ._wide import refuse_wide
 
 _PLAIN_SPREAD = 0.5  # the rows' directions count for this much beside their products
 
@@ -77,23 +76,25 @@ class LeastSquares(Quadratic, Linear):
         transform = np.concatenate([residuals, design], axis=1)
         if transform.size == 0:  # X and y are all zero, and any rows will do
             return constant(data)
-        return Whitened(basis.features, transform, slice(len(scales)))
+        return Whitened(
+            basis.features, transform, slice(len(scales)), design.shape[1] + (len(scales) > 0)
+        )
 
-    def _geometry(self, data: Data, whitened: Whitened, scores: Floats) -> Geometry:
-        features, transform, _ = whitened
+    def _geometry(self, data: Data, whitened: Whitened, scores: Scores) -> Geometry:
+        features, transform = whitened[:2]
         plain = directions(features, transform, scores)
         if transform is None or (self.fit_intercept and transform.shape[1] > OUTER_COLUMNS):
             return plain
         products = outer_products(data, features, transform)
-        return both(products, plain, _PLAIN_SPREAD) if self.fit_intercept else products
+        return side_by_side(products, plain, _PLAIN_SPREAD) if self.fit_intercept else products
 
     # A draw with no loss may stand for this one, on projected rows, which serve only its profile.
     def _statistics(self, data: Data, rows: Indices, rng: np.random.Generator) -> Statistics:
-        refuse_wide(data, "weights='calibrated'", "Use weights='importance'.")
+        data.refuse_sketch("weights='calibrated'")
         return super()._statistics(data, rows, rng)
 
     def _judge(self, data: Data, rng: np.random.Generator) -> Exact:
-        refuse_wide(data, "The exact error of LeastSquares", "Name another loss with loss=.")
+        data.refuse_sketch("The exact error of LeastSquares", "Name another loss with loss=.")
         return super()._judge(data, rng)
 
     def _cost(self, theta: Any, data: Data) -> float:

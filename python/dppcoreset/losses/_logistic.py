@@ -9,9 +9,9 @@ import numpy as np
 
 from .._checks import MAX_CLASSES, check_columns
 from .._input.groups import Groups
-from .._input.pilots import draw_pilot
+from .._input.pilots import draw_pilot, sample_of, seen_through
 from .._input.rows import Data, Scaling
-from .._input.scaling import by_column, robust_scaling
+from .._input.scaling import by_column
 from .._input.sparse import with_values
 from .._native import _core
 from .._numerics.linalg import spread_rows
@@ -20,9 +20,10 @@ from .._numerics.whitening import inverse_root
 from .._optional import require
 from .._types import Array, Codes, Floats, Indices, Seed
 from ._any_model import any_model_profile
-from ._balance import products, smooth_functions
+from ._balance import by_position, products
 from ._base import (
     PILOT_ROWS,
+    Compact,
     Search,
     Statistics,
     check_statistics,
@@ -30,23 +31,32 @@ from ._base import (
 )
 from ._geometry import leading_directions, weighted_vectors
 from ._linear import Linear
-from ._profile import Profile, Term, mix_uniform, share_among
-from ._wide import Compact, is_wide, refuse_wide, true_rows
+from ._profile import GROUP_SHARE, Profile, Scores, Term
 
-_GRADIENT_SHARE = 0.7  # the rest follows leverage, which holds wherever the optimum is
-_BALANCED_GRADIENTS, _SQUARED = 256, 24  # the directions that a balanced draw keeps
-_CURVATURE = 0.3  # the importance of the Hessian, beside the gradient
-_UNIFORM_SHARE = 0.05
+
+class _Tuning(NamedTuple):
+    """The choices behind a draw for this loss. None of them can bias it."""
+
+    gradient_share: float = 0.7  # The rest follows leverage, which holds wherever the optimum is.
+    uniform_share: float = 0.05
+    balanced_gradients: int = 256  # the directions that a balanced draw keeps,
+    squared_gradients: int = 24  # and those whose squares it keeps,
+    curvature_importance: float = 0.3  # beside the gradient
+    pilot_ridge: float = 0.01  # in rows; it keeps a separable pilot from scoring most rows 0
+    pilot_tolerance: float = 1e-4  # of the gradient
+    most_coefficients: int = PILOT_ROWS // 2  # A pilot fit of more is slow, and mostly noise.
+    least_class_rows: int = 8  # With fewer in the pilot, a class's coefficients would be noise.
+    least_bend: float = 1e-3  # This share of the curvature keeps flat directions from ruling.
+
+
+_TUNING = _Tuning()
+
 # Keeps the optimum finite when the classes are separable, and moves it negligibly otherwise.
 _TINY_RIDGE = 1e-10
 FEW_CLASSES = 32  # more distinct numbers than this are probably a continuous y
 # A value this many times its column's usual size would hide the other rows from Newton's method.
 _FAR = 1e5
-_PILOT_RIDGE = 0.01  # in rows; it keeps a separable pilot from scoring nearly every row 0
-_MOST_COEFFICIENTS = PILOT_ROWS // 2  # a pilot fit of more is slow, and mostly noise
-_LEAST_CLASS_ROWS = 8  # with fewer in the pilot, a class's coefficients would be noise
-_LEAST_BEND = 1e-3  # this share of the curvature keeps flat directions from ruling the scores
-_PILOT_TOLERANCE, _TOLERANCE = 1e-4, 1e-9  # of the gradient; scores need only a rough fit
+_TOLERANCE = 1e-9  # of the gradient
 _WIDE_RIDGES = np.geomspace(1e-1, 1e-5, 9)
 _UNDERFLOW = 1e-290  # dividing by a smaller size could overflow
 
@@ -97,7 +107,7 @@ def _minimise(
     u = x @ whitening
     theta, p = _newton(u, codes, shares, n_classes, ridge, tolerance)
     bend = (p * (1 - p)).sum(axis=1, keepdims=True) * shares
-    hessian = u.T @ (u * bend) + (ridge + _LEAST_BEND * bend.sum()) * np.eye(u.shape[1])
+    hessian = u.T @ (u * bend) + (ridge + _TUNING.least_bend * bend.sum()) * np.eye(u.shape[1])
     return whitening @ theta, whitening @ inverse_root(hessian)
 
 
@@ -160,16 +170,14 @@ class Logistic(Linear):
     def _pilot_fit(self, data: Data, scaling: Scaling, rng: np.random.Generator) -> _Fit:
         classes = self._classes(data)
         size = max(PILOT_ROWS, 4 * data.d)
-        pilots = []
-        for rows in filter(len, classes.rows):
-            wanted = max(size * len(rows) // data.n, size // (2 * len(classes)), _LEAST_CLASS_ROWS)
-            few, weights = draw_pilot(data.subset(rows), wanted, rng)
-            pilots.append((rows[few], weights))
-        rows, weights = map(np.concatenate, zip(*pilots, strict=True))
+        # A third of the pilot is shared equally among the classes.
+        scores = Scores.uniform(data).mixed((Scores.by_group(data, classes), 1 / 3))
+        wanted = max(3 * size // 2, 3 * _TUNING.least_class_rows * len(classes))
+        rows, weights = scores.pilot(wanted, rng, classes)
         features = self._features(data, scaling)
         x = _core.Subset(features, rows).matrix()
-        count, ridge = max(len(classes), 2), _PILOT_RIDGE / size
-        fit = _minimise(x, classes.codes[rows], weights, count, ridge, _PILOT_TOLERANCE)
+        count, ridge = max(len(classes), 2), _TUNING.pilot_ridge / size
+        fit = _minimise(x, classes.codes[rows], weights, count, ridge, _TUNING.pilot_tolerance)
         return _Fit(features, *fit)
 
     def _at(
@@ -178,44 +186,39 @@ class Logistic(Linear):
         both = _core.Transformed(fit.features, np.hstack([fit.coefficients, fit.whitening]))
         return _core.Logistic(both, self._classes(data).codes, fit.coefficients.shape[1], output)
 
-    def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
-        if is_wide(data):
-            return self._wide_profile(data)
+    def _profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
         classes = self._classes(data)
-        if (len(classes) - 1) * data.d > min(m, _MOST_COEFFICIENTS):
+        if data.is_sketch:  # With more parameters than drawn rows, unequal weights only waste rows.
+            return by_position(Scores.uniform(data))._replace(classes=classes)
+        by_class = Scores.by_group(data, classes), GROUP_SHARE
+        if (len(classes) - 1) * data.d > min(m, _TUNING.most_coefficients):
             # The coreset cannot settle the coefficients, so it is drawn as for a flexible model.
             profile = any_model_profile(data, classes, m, rng)
-            return profile._replace(scores=share_among(classes, profile.scores, data))
-        fit = self._pilot_fit(data, by_column(data, self.fit_intercept), rng)
-        norms = self._at(fit, data, "norms").matrix()
-        totals = _core.Stored((norms,)).column_moments(data.weights)[2]
-        shares = np.array([_GRADIENT_SHARE, 1 - _GRADIENT_SHARE]) / np.where(totals > 0, totals, 1)
-        scores = _core.Transformed(_core.Stored((norms,)), shares[:, None]).matrix()[:, 0]
-        if data.weights is not None:
-            scores *= data.weights
-        scores = share_among(classes, mix_uniform(scores, data, _UNIFORM_SHARE), data)
-        gradients = self._at(fit, data, "gradient")
+            return profile._replace(scores=profile.scores.mixed(by_class))
+        sample = sample_of(data, rng)
+        seen = seen_through(data, sample)
+        fit = self._pilot_fit(data, by_column(seen, self.fit_intercept), rng)
+        norms, gradients = self._at(fit, data, "norms"), self._at(fit, data, "gradient")
+        totals = (norms if sample is None else _core.Subset(norms, sample.rows)).column_moments(
+            seen.weights
+        )[2]
+        shares = np.array([_TUNING.gradient_share, 1 - _TUNING.gradient_share]) * (totals > 0)
+        column = _core.Transformed(norms, (shares / np.where(totals > 0, totals, 1))[:, None])
+        scores = Scores(data, column, float(shares.sum()), sample is not None)
 
         def balance(rows: Indices, masses: Floats, rng: np.random.Generator) -> list[Term]:
             """The gradient decides the optimum, and its squares add up to about the Hessian."""
-            own = leading_directions(_core.Subset(gradients, rows), _BALANCED_GRADIENTS)
-            return [Term(own), Term(products(leading_directions(own, _SQUARED)), _CURVATURE)]
+            own = leading_directions(_core.Subset(gradients, rows), _TUNING.balanced_gradients)
+            own = _core.Remembered(own)
+            squares = products(leading_directions(own, _TUNING.squared_gradients))
+            return [Term(own), Term(squares, _TUNING.curvature_importance)]
 
-        return Profile(scores, weighted_vectors(gradients), classes, balance)
-
-    def _wide_profile(self, data: Data) -> Profile:
-        """With more parameters than drawn rows, unequal weights only waste rows."""
-        x, scores = data.features(robust_scaling(data)), data.weights_of(np.arange(data.n))
-        return Profile(
-            scores / data.total,
-            lambda rows, weights: leading_directions(_core.Subset(x, rows)),
-            self._classes(data),
-            smooth_functions(data),
-        )
+        scores = scores.mixed((Scores.uniform(data), _TUNING.uniform_share), by_class)
+        return Profile(scores, weighted_vectors(gradients), balance, classes)
 
     def _wide_fit(self, data: Data, ridge: float, tolerance: float) -> Floats:
         """On the columns that these rows use, each in units of its largest value."""
-        classes, rows = self._classes(data), true_rows(data)
+        classes, rows = self._classes(data), data.sparse_rows()
         if self.fit_intercept:
             ones = type(rows)(np.ones((data.n, 1)))
             rows = require("scipy.sparse").hstack([ones, rows], "csr")
@@ -230,7 +233,7 @@ class Logistic(Linear):
         return theta[:, 1] if count == 2 else theta
 
     def _cost(self, theta: Any, data: Data) -> float:
-        rows = true_rows(data) if is_wide(data) else None
+        rows = data.sparse_rows() if data.is_sketch else None
         classes = self._classes(data)
         p = (data.d if rows is None else rows.shape[1]) + self.fit_intercept
         if len(classes) == 1:
@@ -256,7 +259,7 @@ class Logistic(Linear):
             raise ValueError(
                 f"y holds only the class {classes.labels.tolist()[0]!r}. A fit needs two."
             )
-        if is_wide(data):
+        if data.is_sketch:
             return self._wide_fit(data, _TINY_RIDGE, _TOLERANCE)
         features, weights = self._features(data, scaling), data.weights_of(np.arange(data.n))
 
@@ -282,7 +285,7 @@ class Logistic(Linear):
 
     def _statistics(self, data: Data, rows: Indices, rng: np.random.Generator) -> Statistics:
         """No statistics determine this loss, so these are its value and gradient at a pilot fit."""
-        refuse_wide(data, "weights='calibrated'", "Use weights='importance'.")
+        data.refuse_sketch("weights='calibrated'")
         check_statistics(len(self._classes(data)) * data.d, len(rows))
         fit = self._pilot_fit(data, by_column(data, self.fit_intercept), rng)
         features = self._at(fit, data, "cost"), self._at(fit, data, "gradient")
@@ -292,12 +295,11 @@ class Logistic(Linear):
         )
 
     def _judge(self, data: Data, rng: np.random.Generator) -> Search:
-        if is_wide(data):
+        if data.is_sketch:
             # The rows are often separable, so the parameters that matter are those of a penalty.
             pilots = (data.subset(*draw_pilot(data, PILOT_ROWS, rng)) for _ in _WIDE_RIDGES)
-            fits = map(self._wide_fit, pilots, _WIDE_RIDGES, repeat(_PILOT_TOLERANCE))
-            csr = require("scipy.sparse").csr_array
-            held = [fit if fit.ndim == 1 else Compact(csr(fit)) for fit in fits]
+            fits = map(self._wide_fit, pilots, _WIDE_RIDGES, repeat(_TUNING.pilot_tolerance))
+            held = [fit if fit.ndim == 1 else Compact(fit) for fit in fits]
             return Search(held, f"{len(held)} fits to pilots, with ridges from strong to weak")
         scaling = by_column(data, self.fit_intercept)
         _, centre, whitening = self._pilot_fit(data, scaling, rng)

@@ -12,12 +12,13 @@ from .._input.rows import Data, Scaling
 from .._native import _core
 from .._native._core import reciprocal
 from .._numerics.basis import WELL_CONDITIONED, Basis, orthonormalise
-from .._numerics.linalg import product_norms
+from .._numerics.linalg import same_lengths
 from .._types import Floats, Indices, Seed
 from ._balance import quadratic_form
 from ._base import PILOT_ROWS, Loss, Search, Statistics, check_statistics, parameters
 from ._geometry import outer_products
-from ._profile import Profile, mix_uniform
+from ._profile import Profile, Scores
+from ._quadratic import squared_lengths
 
 _UNIFORM_SHARE = 0.1
 # Seven digits of the smallest singular values serve scores and fits, and often spare a pass.
@@ -66,28 +67,20 @@ class LowRank(Loss):
             gram = None
         return orthonormalise(x, gram=gram, least=least)
 
-    def _scores(self, data: Data, rng: Seed) -> Floats:
-        return self._ridge_leverage(data)[0]
-
-    def _ridge_leverage(self, data: Data) -> tuple[Floats, _core.Features, Floats]:
-        """The scores, and the rows and the matrix whose product they come from.
-
-        With a ridge of the optimal loss over k, leverage bounds each row's share of the loss up to
-        a constant (Cohen, Musco and Musco, 2017).
-        """
+    def _profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
+        """With a ridge of the optimal loss over k, leverage bounds each row's share of the loss up
+        to a constant (Cohen, Musco and Musco, 2017)."""
         basis = self._basis(data)
         x, (to_left, sizes, _) = basis.features, basis.principal()
         ridge = math.hypot(*sizes[self.k :]) / math.sqrt(self.k)
-        whitening = (
-            to_left * (sizes / np.hypot(sizes, ridge)) if len(sizes) else np.zeros((x.cols, 1))
+        shrinking = sizes / np.hypot(sizes, ridge)
+        whitening = to_left * shrinking if len(sizes) else np.zeros((x.cols, 1))
+        leverage = squared_lengths(data, same_lengths(x, whitening), float(shrinking @ shrinking))
+        return Profile(
+            leverage.mixed((Scores.uniform(data), _UNIFORM_SHARE)),
+            outer_products(data, x, whitening),
+            quadratic_form(data, _core.Transformed(x, whitening[:, :_BALANCED_DIRECTIONS])),
         )
-        return mix_uniform(product_norms(x, whitening), data, _UNIFORM_SHARE), x, whitening
-
-    def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
-        scores, x, whitening = self._ridge_leverage(data)
-        geometry = outer_products(data, x, whitening) if for_tree else None
-        z = _core.Transformed(x, whitening[:, :_BALANCED_DIRECTIONS])
-        return Profile(scores, geometry, None, quadratic_form(data, z))
 
     def _cost(self, theta: Any, data: Data) -> float:
         spanning = parameters(theta, (None, data.d), (data.d,)).reshape(-1, data.d)

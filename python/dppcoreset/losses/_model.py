@@ -112,7 +112,7 @@ class Model(ArrayLoss):
     def _reads_y(self, data: Data) -> bool:
         return True
 
-    def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
+    def _profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
         from .._estimators.weights import needs_equal_weights
 
         profile = supervised_profile(data, m, rng, self._classifies)

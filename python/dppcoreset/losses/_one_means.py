@@ -39,7 +39,7 @@ class OneMeans(Quadratic):
         if deviation.max() < _LEAST_DEVIATION:
             raise ValueError("X is too near 0 for double precision to hold its mean. Rescale it.")
         scaling = Scaling(mean, np.full(data.d, unit / spread))
-        return Whitened(data.weighted(data.features(scaling, 1 / root)), None, slice(1, None))
+        return Whitened(data.weighted(data.features(scaling, 1 / root)), None, slice(1, None), 2)
 
     def _cost(self, theta: Any, data: Data) -> float:
         centre = parameters(theta, (data.d,), (1, data.d), *[()] * (data.d == 1))

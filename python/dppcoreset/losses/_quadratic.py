@@ -11,14 +11,15 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from .._input.arguments import Inputs
 from .._input.rows import Data
 from .._native import _core
 from .._numerics.linalg import squared_norms
-from .._types import Floats, Indices, PerRow, Rows, Seed
+from .._types import Floats, Indices, PerRow, Rows
 from ._balance import quadratic_form
 from ._base import Exact, Loss, Statistics, check_statistics
 from ._geometry import directions, times
-from ._profile import Geometry, Profile
+from ._profile import Geometry, Profile, Scores
 
 # Without an intercept a row's sensitivity can be 0. It gets this share of a uniform one instead,
 # so that the weights still estimate sums of anything.
@@ -27,11 +28,12 @@ _FLOOR = 1 / 32
 
 class Whitened(NamedTuple):
     """Each row's z, times the root of its weight, is its `features`, times `transform` if there is
-    one. `residuals` are the columns of r."""
+    one. `residuals` are the columns of r, and `total` is the sum of |z|²."""
 
     features: _core.Features
     transform: Floats | None
     residuals: slice
+    total: float
 
     def z(self) -> _core.Features:
         return times(self.features, self.transform)
@@ -42,9 +44,15 @@ class Whitened(NamedTuple):
         return z[:, self.residuals], np.delete(z, self.residuals, axis=1)
 
 
+def squared_lengths(data: Data, z: _core.Features, total: float, least: float = 0) -> Scores:
+    """The scores |z|², where z includes the root of the row's weight; or `least` · weight."""
+    plain = z if data.weights is None else _core.Weighted(z, 1 / data.weights)
+    return Scores(data, _core.SquaredLengths(plain, least), total)
+
+
 def constant(data: Data) -> Whitened:
     column = _core.Stored((), constant=1 / np.sqrt(data.total), rows=data.n)
-    return Whitened(data.weighted(column), None, slice(0))
+    return Whitened(data.weighted(column), None, slice(0), 1)
 
 
 class Quadratic(Loss):
@@ -74,24 +82,22 @@ class Quadratic(Loss):
         >>> losses.OneMeans().sensitivities([0, 0, 0, 4]).round(2)
         array([0.33, 0.33, 0.33, 1.  ])
         """
-        return self.scores(X, y, sample_weight)
+        inputs = Inputs(X, y, sample_weight)
+        with inputs.call():
+            data, _ = self._checked(inputs)
+            return inputs.spread(data, squared_norms(self._whiten(data).z()))
 
     @abstractmethod
     def _whiten(self, data: Data) -> Whitened: ...
 
-    def _geometry(self, data: Data, whitened: Whitened, scores: Floats) -> Geometry:
+    def _geometry(self, data: Data, whitened: Whitened, scores: Scores) -> Geometry:
         return directions(whitened.features, whitened.transform, scores)
 
-    def _scores(self, data: Data, rng: Seed) -> Floats:
-        return squared_norms(self._whiten(data).z())
-
-    def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
+    def _profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
         whitened = self._whiten(data)
-        scores = squared_norms(whitened.z())
-        floor = _FLOOR / data.total * data.row_weights
-        np.maximum(scores, floor, out=scores)
-        geometry = self._geometry(data, whitened, scores) if for_tree else None
-        return Profile(scores, geometry, None, quadratic_form(data, whitened.z(), self._leading))
+        scores = squared_lengths(data, whitened.z(), whitened.total, _FLOOR / data.total)
+        balance = quadratic_form(data, whitened.z(), self._leading)
+        return Profile(scores, self._geometry(data, whitened, scores), balance)
 
     def _statistics(self, data: Data, rows: Indices, rng: np.random.Generator) -> Statistics:
         r, u = self._whiten(data).split(rows, 1 / data.weights_of(rows))

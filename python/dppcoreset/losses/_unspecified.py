@@ -15,12 +15,11 @@ from ._any_model import any_model_profile
 from ._balance import column_means, together
 from ._base import Loss
 from ._categories import with_categories
-from ._clustering.loss import KMeans
-from ._clustering.profile import clustering_formula, clustering_profile
+from ._cluster_profile import clustering_profile
+from ._clustering import KMeans
 from ._least_squares import LeastSquares
 from ._logistic import FEW_CLASSES, Logistic
-from ._profile import Formula, Profile, share_among
-from ._wide import is_wide
+from ._profile import GROUP_SHARE, Profile, Scores
 
 _K = 10
 _ROWS_PER_CLASS = 4  # numbers count as classes only if the coreset has this many rows for each
@@ -60,8 +59,8 @@ def supervised_profile(
     profile = any_model_profile(data, classes if classifies else None, m, rng)
     scores = profile.scores
     if classes is not None and classifies:
-        scores = share_among(classes, scores, data)
-    return with_categories(profile._replace(scores=scores, classes=classes), data, m)
+        scores = scores.mixed((Scores.by_group(data, classes), GROUP_SHARE))
+    return with_categories(profile._replace(scores=scores, classes=classes), data, m, rng)
 
 
 @dataclass(frozen=True)
@@ -79,9 +78,7 @@ class Unspecified(Loss):
     def _scaled(self, data: Data, scale: bool | None) -> Data:
         """A table's columns have unrelated units, and the largest would get all the care."""
         wanted = data.has_units if scale is None else scale
-        if wanted and not is_wide(data):
-            return standardised(data, whole_vectors=True)
-        return super()._scaled(data, scale)
+        return standardised(data, whole_vectors=True) if wanted else data
 
     def _concrete(self, data: Data) -> Loss:
         if data.y is None:
@@ -101,24 +98,12 @@ class Unspecified(Loss):
         elif data.y is not None:
             _classes(data, 0)
 
-    def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
-        if data.y is None:
-            profile = clustering_profile(data, _K, m, 2, rng, for_tree, any_k=True)
-            assert profile.balance is not None
-            balance = together(profile.balance, column_means(data))
-            return with_categories(profile._replace(balance=balance), data, m)
-        return supervised_profile(data, m, rng)
-
-    def _formula(self, data: Data, m: int, rng: np.random.Generator) -> Formula | None:
-        if data.y is not None or (data.encoding and data.encoding.categories):
-            return None
-        formula = clustering_formula(data, _K, m, 2, rng, any_k=True)
-        return formula and formula._replace(balance=together(formula.balance, column_means(data)))
-
-    def _rough_profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
+    def _profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
         if data.y is not None:
-            return super()._rough_profile(data, m, rng)
-        return with_categories(KMeans(_K)._rough_profile(data, m, rng), data, m)
+            return supervised_profile(data, m, rng)
+        profile = clustering_profile(data, _K, m, 2, rng, any_k=True)
+        balance = together(profile.balance, column_means(data))
+        return with_categories(profile._replace(balance=balance), data, m, rng)
 
     def _cost(self, theta: Any, data: Data) -> float:
         return self._concrete(data)._cost(theta, data)

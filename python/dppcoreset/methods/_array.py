@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._types import Floats, Indices
-from ._base import Scored
+from ._base import Method
 from ._designs import Design, Problem, Sampled
-from ._thinning import capped_marginals
+from ._quotas import capped_marginals
 
 
-class ArrayMethod(Scored):
+class ArrayMethod(Method):
     """A sampling method written on NumPy arrays. Subclass it and define `sample`.
 
     The library checks the input, splits it into strata, and makes the weights.
@@ -28,6 +28,8 @@ class ArrayMethod(Scored):
     >>> len(coreset(np.arange(1000.0), 20, method=Systematic()))
     20
     """
+
+    _needs_profile = True
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
@@ -70,7 +72,7 @@ class ArrayMethod(Scored):
     def _design(self, problem: Problem, rng: np.random.Generator) -> Design:
         X, n, name = problem.data.features().matrix(), problem.data.n, type(self).__name__
         X.flags.writeable = False
-        chances = np.array(self.probabilities(X, problem.profile.scores.copy(), problem.m), float)
+        chances = np.array(self.probabilities(X, problem.profile.scores.values(), problem.m), float)
         chances.flags.writeable = False
         if not (
             chances.shape == (n,) and chances.min() > 0 and math.isclose(chances.sum(), problem.m)
@@ -83,4 +85,4 @@ class ArrayMethod(Scored):
                 raise ValueError(f"{name}.sample must give integer positions from 0 to {n - 1}.")
             return rows.astype(np.int64)
 
-        return Sampled(sample, lambda rows: chances.copy() if rows is None else chances[rows])
+        return Sampled(n, sample, lambda rows: chances.copy() if rows is None else chances[rows])

@@ -4,12 +4,9 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from .._input.groups import Groups
-from .._input.rows import Data
-from ..losses import Loss
-from ..losses._profile import Profile
-from ._designs import Design, Everything, Problem
-from ._strata import Strata, Stratified
+from .._native.runtime import new_key
+from ._designs import Design, Everything, Problem, Stratified
+from ._quotas import Cells, capped_marginals, check_room
 
 
 class Method(ABC):
@@ -25,35 +22,39 @@ class Method(ABC):
     True
     """
 
-    def _profile(self, loss: Loss, data: Data, m: int, rng: np.random.Generator) -> Profile | None:
-        """What this method needs from the loss."""
-        return None
-
-    def _for_one_draw(
-        self, loss: Loss, data: Data, m: int, rng: np.random.Generator
-    ) -> Design | None:
-        """A cheaper design that can be drawn only once, if the method has one."""
-        return None
+    @property
+    def _needs_profile(self) -> bool:
+        return False
 
     @abstractmethod
-    def _design(self, problem: Problem, rng: np.random.Generator) -> Design: ...
+    def _design(self, problem: Problem, rng: np.random.Generator) -> Design:
+        """For fewer draws than rows, with no strata and any weights."""
 
     def _prepare(self, problem: Problem, rng: np.random.Generator) -> Design:
         if problem.m >= problem.data.n:
             problem.data.features().scan()
             return Everything(problem.data.n)
+        if problem.strata or problem.equal:
+            return self._constrained(problem, rng)
         return self._design(problem, rng)
 
-    def _prepare_strata(self, problem: Problem, strata: Strata, rng: np.random.Generator) -> Design:
-        return Stratified([(self._prepare(part, rng), rows) for rows, part in strata.parts])
-
-    def _prepare_equal(self, problem: Problem, strata: Groups | None, minimum: int) -> Design:
-        """A design whose marginals are in proportion to the rows' weights, with no repeats."""
-        raise ValueError(f"weights='equal' needs method='balanced' or 'tree', not {self!r}.")
-
-
-class Scored(Method):
-    """A method that needs the loss's scores, but not its geometry."""
-
-    def _profile(self, loss: Loss, data: Data, m: int, rng: np.random.Generator) -> Profile | None:
-        return loss._profile(data, m, rng, for_tree=False)
+    def _constrained(self, problem: Problem, rng: np.random.Generator) -> Design:
+        """For strata or equal weights. Here each stratum is a problem of its own, with draws in
+        proportion to its scores."""
+        data, m, profile, strata, minimum = problem[:5]
+        if problem.equal or strata is None:
+            raise ValueError(f"weights='equal' needs method='balanced' or 'tree', not {self!r}.")
+        check_room(strata.sizes, m, minimum)
+        cells = Cells.of(data.n, strata, None)
+        profile = profile and profile._replace(scores=profile.scores.stored())
+        masses = strata.totals(
+            capped_marginals(profile.scores.values(), m) if profile else data.weights
+        )
+        quotas = cells.quotas(masses[cells.numbers] * (m / masses.sum()), m, minimum)
+        assert quotas is not None
+        members = [strata.rows[number] for number in cells.numbers]
+        parts = (
+            Problem(data.subset(rows), int(count), profile and profile.subset(rows))
+            for rows, count in zip(members, cells.settled(quotas, new_key(rng)), strict=True)
+        )
+        return Stratified([self._prepare(part, rng) for part in parts], np.concatenate(members))

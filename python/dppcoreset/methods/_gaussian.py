@@ -60,7 +60,7 @@ class Gaussian(Method):
             integer("n_frequencies", self.n_frequencies)
 
     def _design(self, problem: Problem, rng: np.random.Generator) -> Design:
-        data, m, _ = problem
+        data, m = problem[:2]
         count = self.n_frequencies or max(2 * m, _MIN_FREQUENCIES)
         remedy = "It defaults to 2m. Lower it, or use method='tree'."
         # With few rows the n × n kernel is the smaller matrix, and the features can be stored.
@@ -88,7 +88,7 @@ class Gaussian(Method):
             )
             if len(spectrum.values) >= m:
                 law = FixedSize(spectrum, m)
-                return Sampled(law.sample, law.marginals)
+                return Sampled(data.n, law.sample, law.marginals)
         raise ValueError(
             f"m={m} exceeds the numerical rank ({len(spectrum.values)}) of the Gaussian kernel "
             + (

@@ -7,7 +7,7 @@ import numpy as np
 from .._native import _core
 from .._native.runtime import new_key
 from .._types import Floats
-from ._base import Method, Scored
+from ._base import Method
 from ._designs import Design, Draw, Problem
 
 
@@ -20,7 +20,7 @@ class Independent(Design):
 
     def draw(self, rng: np.random.Generator) -> Draw:
         rows, counts = self._source.sample(self._m, new_key(rng))
-        return Draw.unlinked(rows, counts, self._masses[rows] * self._scale)
+        return Draw.independent(len(self._masses), rows, counts, self._masses[rows] * self._scale)
 
     def marginals(self) -> Floats:
         return self._masses * self._scale
@@ -33,7 +33,7 @@ class _Equal(Design):
 
     def draw(self, rng: np.random.Generator) -> Draw:
         rows, counts = _core.sample_uniform(self.n, self.m, new_key(rng))
-        return Draw.unlinked(rows, counts, np.full(len(rows), self.m / self.n))
+        return Draw.independent(self.n, rows, counts, np.full(len(rows), self.m / self.n))
 
     def marginals(self) -> Floats:
         return np.full(self.n, self.m / self.n)
@@ -53,13 +53,13 @@ class Uniform(Method):
     """
 
     def _design(self, problem: Problem, rng: np.random.Generator) -> Design:
-        data, m, _ = problem
+        data, m = problem[:2]
         data.features().scan()
         return Independent(data.weights, m) if data.weights is not None else _Equal(data.n, m)
 
 
 @dataclass(frozen=True)
-class Sensitivity(Scored):
+class Sensitivity(Method):
     """m independent draws in proportion to the loss's scores. Repeats are merged.
 
     Examples
@@ -71,5 +71,7 @@ class Sensitivity(Scored):
     True
     """
 
+    _needs_profile = True
+
     def _design(self, problem: Problem, rng: np.random.Generator) -> Design:
-        return Independent(problem.profile.scores, problem.m)
+        return Independent(problem.profile.scores.values(), problem.m)

@@ -29,4 +29,4 @@ class Polynomial(Method):
 
     def _design(self, problem: Problem, rng: np.random.Generator) -> Design:
         law = Projection.onto(polynomial_basis(problem.data, problem.m))
-        return Sampled(law.sample, lambda rows: squared_norms(law.basis, rows))
+        return Sampled(problem.data.n, law.sample, lambda rows: squared_norms(law.basis, rows))

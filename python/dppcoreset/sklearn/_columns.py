@@ -7,8 +7,8 @@ import numpy as np
 from narwhals.dependencies import is_into_dataframe
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from .._input.strata import named_columns
 from .._input.tables import as_table
+from .._input.tables.per_row import named_columns
 
 
 def _unmasked(values: Any, name: str) -> Any:

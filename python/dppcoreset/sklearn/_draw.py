@@ -12,18 +12,19 @@ from .. import losses
 from .._api import coreset
 from .._estimators.parts import final, parts
 from .._estimators.weights import needs_equal_weights, takes_weights
-from .._input.arguments import check_order
 from .._input.groups import by_rarest_label, group_by
 from .._input.preview import preview
 from .._input.rows import Data
 from .._input.strata import strata_of
 from .._input.tables import as_table
+from .._input.tables.per_row import check_order
 from .._result.coreset import Coreset
 from .._types import Array, Rows, Seed
 from ..losses._profile import Profile
 from ..losses._unspecified import Unspecified
 from ..methods._names import resolve
-from ..methods._spreading import Spreading
+from ..methods._spreading import Balanced, Spreading
+from ._folds import BalancedByFold
 from ._own_loss import own_loss
 
 _EVEN_SHARE = 0.25  # Folds split this share of m evenly, or a short one could get one row.
@@ -48,8 +49,8 @@ class _NearlyEqualWeights(Unspecified):
     def __repr__(self) -> str:
         return "none given, equal weights"
 
-    def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
-        return super()._profile(data, m, rng, for_tree).flat(data)
+    def _profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
+        return super()._profile(data, m, rng).flat(data)
 
 
 def _classes(labels: Array) -> Any:
@@ -109,6 +110,8 @@ def draw_for(
     else:
         labels = [folds, *(strata or ()), *([] if classes is None else [classes])]
         strata = strata_of(labels).codes
+        if resolve(options["method"]) == Balanced():
+            options["method"] = BalancedByFold(folds)
         if all(map(takes_weights, estimators)):
             options["min_per_stratum"] = max(1, int(_EVEN_SHARE * m / (strata.max() + 1)))
     if loss is None and any(map(needs_equal_weights, estimators)):

@@ -18,9 +18,9 @@ from .. import losses
 from .._checks import integer
 from .._estimators.parts import final, seeded
 from .._estimators.weights import fit_weighted, names_weights
-from .._input.arguments import Inputs, check_order
-from .._input.strata import named_columns
+from .._input.arguments import Inputs
 from .._input.tables import as_table
+from .._input.tables.per_row import check_order, named_columns
 from .._result.coreset import Coreset
 from .._types import Columns, Floats, Indices, PerRow, Rows, Seed
 from ..methods import Method

@@ -123,7 +123,7 @@ def _text_levels(column: Any, rows: Indices | None) -> Levels:
     # Nulls stay out of the dictionary, because Arrow would encode a null view as empty text.
     coded = column.dictionary_encode().combine_chunks()
     entries = coded.dictionary
-    codes = coded.indices.fill_null(len(entries)).to_numpy().astype(np.int64)
+    codes = coded.indices.fill_null(len(entries)).to_numpy().astype(np.int32)
     return Levels(codes, lambda: [*entries.to_pylist(), None], len(entries) + 1)
 
 
@@ -134,7 +134,7 @@ def _dictionary_levels(column: Any, rows: Indices | None) -> Levels:
         if not chunk.dictionary.equals(dictionaries[-1]):
             start += len(dictionaries[-1])
             dictionaries.append(chunk.dictionary)
-        places.append(chunk.indices.cast(pa.int64()).fill_null(-start).to_numpy() + start)
+        places.append(chunk.indices.cast(pa.int32()).fill_null(-start).to_numpy() + start)
     entries = pa.chunked_array(dictionaries)
     if _is_text(entries.type):
         levels = _text_levels(entries, None)

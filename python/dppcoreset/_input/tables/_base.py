@@ -16,6 +16,7 @@ from ._numpy import as_category
 from ._reading import Unreadable, UnreadableColumns, is_null, native
 
 _KINDS = {"U": "text", "S": "text", "T": "text", "M": "dates", "m": "durations", "c": "complex"}
+_MANY = 2**22
 _CONVERT = "Convert it to real numbers."
 
 
@@ -37,6 +38,8 @@ def real_array(values: Array, place: str) -> Array:
 
 
 def finite_array(values: Array, name: str) -> Array:
+    if values.size > _MANY and np.isfinite([values.min(), values.max()]).all():
+        return values  # which spares an array of flags
     finite = np.isfinite(values)
     if np.count_nonzero(finite) < finite.size:  # far quicker than all() on small arrays
         place = np.unravel_index(np.argmin(finite), values.shape)

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from ..._types import Array, Indices
+from ..._types import Array, Codes, Indices
 
 
 class Levels(NamedTuple):
     """Row i holds `labels[codes[i]]`. A missing value has the label None. Labels are distinct, in
     any order, and may be unused."""
 
-    codes: Indices
+    codes: Codes  # a new array, which its reader may change
     labels: Callable[[], list[Any]]
     size: int  # the number of labels
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..._native import _core
-from ..._types import Array, Floats, Indices
+from ..._types import Array, Codes, Floats, Indices
 from ._column import Category, Column, Levels, Numbers
 from ._reading import (
     Unreadable,
@@ -110,12 +110,12 @@ def _copy(item: Any) -> Any:
     return item.detach().clone() if kind.__name__ == "Tensor" else copy.deepcopy(item)
 
 
-def by_bytes(values: Array) -> tuple[Indices, Indices]:
+def by_bytes(values: Array) -> tuple[Codes, Indices]:
     """Each item's code, and each code's first row. Objects are told apart by their addresses."""
     codes = np.empty(len(values), np.int32)
     firsts = _core.encode(values, len(values), codes)
     assert firsts is not None
-    return codes.astype(np.int64), firsts
+    return codes, firsts
 
 
 def _text_levels(values: Array) -> Levels:
@@ -135,12 +135,12 @@ def object_levels(values: Array) -> Levels:
 def _by_equality(values: Array) -> Levels:
     seen: dict[Any, int] = defaultdict(count().__next__)  # numbers each key as it first comes
     try:
-        codes = np.fromiter(map(seen.__getitem__, values.tolist()), np.int64, len(values))
+        codes = np.fromiter(map(seen.__getitem__, values.tolist()), np.int32, len(values))
     except TypeError as error:
         raise Unreadable(f"values that cannot be compared ({error})") from error
     places: dict[Any, int] = {}  # Here None, NaN, NaT and NA become one label.
     merged = [places.setdefault(None if is_null(label) else label, len(places)) for label in seen]
-    return looked_up(Levels(np.array(merged, np.int64), lambda: list(places), len(places)), codes)
+    return looked_up(Levels(np.array(merged, np.int32), lambda: list(places), len(places)), codes)
 
 
 def _each(function: Callable[[Any], Any], values: Array) -> Array:
@@ -260,6 +260,6 @@ def as_category(numbers: Array) -> Category:
     def levels(rows: Indices | None) -> Levels:
         values, codes = np.unique(at(numbers, rows), return_inverse=True)
         labels = [None if is_null(value) else value for value in values.tolist()]
-        return Levels(codes, lambda: labels, len(labels))
+        return Levels(codes.astype(np.int32), lambda: labels, len(labels))
 
     return Category(levels)

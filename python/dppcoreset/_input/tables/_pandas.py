@@ -253,5 +253,5 @@ def read(column: Any) -> Column:
 
 def _levels(codes: Array, categories: Any) -> Levels:
     """A missing value has the code -1."""
-    codes = np.add(codes, 1, dtype=np.int64)
+    codes = np.add(codes, 1, dtype=np.int32)
     return Levels(codes, lambda: [None, *categories.tolist()], len(categories) + 1)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._types import Array, Floats, Indices
+from ..._native import _core
+from ..._types import Array, Codes, Floats, Indices
 from ._column import Column, Levels, Numbers
 
 _SECONDS_IN = {"m": 60, "h": 3600, "D": 86_400, "W": 604_800}
@@ -80,9 +81,11 @@ def vectors(lengths: Array, read_items: Callable[[], Column], present: Array | N
     return Numbers("vectors", spread)
 
 
-def looked_up(entries: Levels, places: Array) -> Levels:
-    """The levels of rows that point into a dictionary, whose entries may repeat or be missing."""
-    return entries._replace(codes=entries.codes.take(places))
+def looked_up(entries: Levels, places: Codes) -> Levels:
+    """The levels of rows that point into a dictionary, whose entries may repeat or be missing. It
+    takes over `places`."""
+    _core.recode(places, entries.codes)
+    return entries._replace(codes=places)
 
 
 def at(values: Any, rows: Indices | None) -> Any:

@@ -12,10 +12,11 @@ from ..._input.arguments import Named
 from ..._input.encoding import Span
 from ..._input.strata import strata_of
 from ..._input.tables import as_table, trimmed
+from ..._types import Floats, Seen
 from ...losses._pickling import _Missing
 from ...losses._unspecified import Unspecified
-from ..coreset import Coreset, Origin
-from ..estimates import ErrorTerms
+from ...methods._designs import Draw
+from ..origin import Origin
 from . import _numpy, containers, store, values
 from .store import Description, Store, pa
 
@@ -30,30 +31,34 @@ _LOSSES: dict[str, Any] = {
     "OneMeans": losses.OneMeans,
 }
 _SETTINGS = (
-    "n", "m", "method", "weighting", "scale", "asked_scale", "min_per_stratum", "columns", "names",
+    "m", "method", "weighting", "scale", "asked_scale", "min_per_stratum", "columns", "names",
     "y_column", "total",
 )  # fmt: skip
 _TERMS = "own", "links", "swings", "signs"  # in the order of the draw
 
+Contents = tuple[Draw, Floats, Any, Any, Origin]  # the middle three: weights, points and targets
 
-def save(c: Coreset, path: str | os.PathLike[str]) -> None:
-    origin, errors, file = c._origin, c._errors, Store()
-    for name, part in ("points", c.points), ("targets", c.targets), ("weights", c.weights):
-        if part is not None and (count := as_table(part, name).n) != len(c):
-            raise ValueError(f"{name} has {count} rows, but the coreset was drawn with {len(c)}.")
-    document: Description = {"rows": len(c)}
-    document["points"] = containers.write(file, "x", trimmed(c.points))
-    if c.targets is not None:
-        document["targets"] = containers.write(file, "target", trimmed(c.targets), "target.")
-    order = errors.places.argsort(kind="stable")
+
+def save(path: str | os.PathLike[str], contents: Contents, seen: Seen | None) -> None:
+    (draw, weights, points, targets, origin), file = contents, Store()
+    order = draw.order
+    for name, part in ("points", points), ("targets", targets), ("weights", weights):
+        if part is not None and (count := as_table(part, name).n) != len(order):
+            raise ValueError(
+                f"{name} has {count} rows, but the coreset was drawn with {len(order)}."
+            )
+    document: Description = {"rows": len(order)}
+    document["points"] = containers.write(file, "x", trimmed(points))
+    if targets is not None:
+        document["targets"] = containers.write(file, "target", trimmed(targets), "target.")
     vectors = {
-        "weight": c.weights,
-        "_row": c.indices,
-        "_probability": c.probabilities,
-        "_sample_weight": origin.sample_weights,
-        "_unbiased": None if np.array_equal(errors.unbiased, c.weights) else errors.unbiased,
+        "weight": weights,
+        "_row": draw.rows[order],
+        "_probability": draw.probabilities[order],
+        "_sample_weight": draw.given[order] if origin.weighted else None,
+        "_unbiased": None if np.array_equal(draw.weights[order], weights) else draw.weights[order],
         "_order": order,
-        **{f"_{term}": getattr(errors, term)[order] for term in _TERMS},
+        **{f"_{term}": getattr(draw, term)[order] for term in _TERMS},
     }
     document["vectors"] = {
         name.lstrip("_"): file.put(name, pa.array(np.asarray(vector)))
@@ -62,7 +67,8 @@ def save(c: Coreset, path: str | os.PathLike[str]) -> None:
     }
     if origin.strata is not None:
         document["strata"] = containers.write(file, "_stratum", origin.strata)
-    document["settings"] = {name: values.write(getattr(origin, name)) for name in _SETTINGS}
+    settings = {"n": draw.n} | {name: getattr(origin, name) for name in _SETTINGS}
+    document["settings"] = {name: values.write(value) for name, value in settings.items()}
     document["loss"] = _write_loss(origin.loss)
     document["deviations"] = _numpy.write(file, None, origin.deviations)
     document["spans"] = [
@@ -70,10 +76,10 @@ def save(c: Coreset, path: str | os.PathLike[str]) -> None:
         for span in origin.spans or ()
     ]
     document["named"] = values.write(list(origin.named))
-    store.write(path, file, document, c._seen)
+    store.write(path, file, document, seen)
 
 
-def load(path: str | os.PathLike[str]) -> Coreset:
+def load(path: str | os.PathLike[str]) -> tuple[Contents, Seen]:
     with store.reading(path) as (file, document, seen):
         vectors = {name: np.array(file.get(place)) for name, place in document["vectors"].items()}
         rows, order, weights = vectors["row"], vectors["order"], vectors["weight"]
@@ -92,18 +98,17 @@ def load(path: str | os.PathLike[str]) -> Coreset:
             loss=_read_loss(document["loss"]),
             spans=[Span(values.read(name), *rest) for name, *rest in document["spans"]] or None,
             deviations=_numpy.read(file, document["deviations"]),
-            sample_weights=vectors.get("sample_weight"),
+            weighted="sample_weight" in vectors,
             strata=strata,
         )
         places = order.argsort(kind="stable")
-        terms = (vectors[term][places] for term in _TERMS)
-        errors = ErrorTerms(vectors.get("unbiased", weights.copy()), places, *terms)
-        return Coreset(
-            *(rows, weights, points, targets, vectors["probability"]),
-            _origin=origin,
-            _errors=errors,
-            _seen=seen,
+        given, unbiased = (
+            vectors.get("sample_weight", np.ones(len(rows))),
+            vectors.get("unbiased", weights),
         )
+        by_row = rows, given, unbiased, vectors["probability"], *(vectors[term] for term in _TERMS)
+        draw = Draw(values.read(document["settings"]["n"]), *(own[places] for own in by_row))
+        return (draw, weights, points, targets, origin), seen
 
 
 def _inferred_names(points: Any, columns: list[Any] | None, strata: Any) -> Named:

@@ -1,26 +1,25 @@
 """k-means and k-median."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ..._checks import integer
-from ..._input.arguments import Inputs
-from ..._input.pilots import draw_pilot
-from ..._input.rows import Data, Scaling
-from ..._input.scaling import UNRESOLVED, distance_scaling, fine_scaling
-from ..._native import _core
-from ..._native.runtime import new_key
-from ..._types import Floats, Indices, PerRow, Rows, Seed
-from .._base import Loss, Search, Statistics, parameters
-from .._profile import Formula, Profile
-from .._wide import Compact, is_wide, refuse_wide, true_rows
-from . import wide
-from .profile import clustering_formula, clustering_profile
-from .rough import fit_centres, gathered, pilot_size
+from .._checks import integer
+from .._input.arguments import Inputs
+from .._input.rows import Data, Scaling
+from .._input.scaling import UNDERFLOWED, distance_scaling, fine_scaling
+from .._input.sparse import largest, native, with_values
+from .._native import _core
+from .._native.runtime import new_key
+from .._types import Floats, Indices, PerRow, Rows, Seed
+from ._base import ANY_SIZE, Compact, Loss, Search, Statistics, parameters, stored_scores
+from ._cluster_profile import clustering_profile
+from ._profile import Profile
+from ._rough_clusters import fit_centres, gathered, pilot_size
 
 _RESTART_WORK = 4e5  # rows · columns · k up to which a fit affords one more start
 _STEPS, _TOLERANCE = 300, 1e-5  # Lloyd's steps stop here, or at a relative gain this small
@@ -34,10 +33,32 @@ _ROWS_FOR_TOTALS = 4096  # per row of the coreset, so that the totals err less t
 _RESCALE = 2.0**600  # brings back into range any square that has left it
 
 
-def _scalings(data: Data) -> Iterator[Scaling]:
-    """The second is for when far rows have centres of their own, and all other costs underflow."""
-    yield distance_scaling(data)
-    yield fine_scaling(data)
+def _views(data: Data) -> Iterator[tuple[_core.Features, Callable[[Floats], Floats]]]:
+    """The rows in a unit that keeps their squares in range, and what turns centres back.
+
+    The second is for when far rows have centres of their own, and all other costs underflow.
+    """
+    if not data.is_sketch:
+        for shift, scale in distance_scaling(data), fine_scaling(data):
+            yield data.features(Scaling(shift, scale)), partial(_unscaled, shift, scale)
+        return
+    rows = data.sparse_rows()
+    used, places = np.unique(np.append(rows.indices, 0), return_inverse=True)
+    unit = _core.reciprocal(largest(rows.data))
+
+    def widened(centres: Floats) -> Floats:
+        wide = np.zeros((len(centres), rows.shape[1]))
+        wide[:, used] = centres / unit
+        return wide
+
+    yield (
+        native(type(rows)((rows.data * unit, places[:-1], rows.indptr), (data.n, len(used)))),
+        widened,
+    )
+
+
+def _unscaled(shift: Floats, scale: Floats, centres: Floats) -> Floats:
+    return centres / scale + shift
 
 
 @dataclass(frozen=True)
@@ -82,7 +103,7 @@ class _Clustering(Loss):
         rng, inputs = np.random.default_rng(rng), Inputs(X, y, sample_weight)
         with inputs.call():
             data, _ = self._checked(inputs)
-            refuse_wide(data, "A proven bound", "Use scores instead.")
+            data.refuse_sketch("A proven bound", "Use scores instead.")
             power = self._power
             x, seeds, totals = self._seedings(data, 5, rng)
             centres, total = _core.Subset(x, seeds[totals.argmin()]).matrix(), totals.min()
@@ -92,35 +113,39 @@ class _Clustering(Loss):
             alpha = 4 * (4 * power) * (math.log(self.k) + 2)
             slope = alpha / total if total > 0 else 0.0
             offsets = power**2 * (slope * costs + 1) / np.where(masses > 0, masses, 1)
-            slopes = np.full(len(centres), power * slope)
-            _core.costs_to_scores(bounds, labels, data.weights, slopes, offsets)
+            bounds = (power * slope * bounds + offsets[labels]) * data.row_weights
             return inputs.spread(data, np.minimum(bounds, 1, out=bounds))
 
     def _seedings(
         self, data: Data, runs: int, rng: np.random.Generator
     ) -> tuple[_core.Features, Indices, Floats]:
         """The rows in a scaling that resolves their costs, and k-means++ seedings with theirs."""
-        for scaling in _scalings(data):
-            x, key = data.features(scaling), new_key(rng)
+        for x, _ in _views(data):
+            key = new_key(rng)
             seeds, totals = _core.seed_centres(x, data.weights, self.k, self._power, 1, runs, key)
             if self._resolved(totals.min()):
                 break
         return x, seeds, totals
 
     def _resolved(self, cost: float) -> bool:
-        return bool(cost > UNRESOLVED ** (self._power / 2))
+        return bool(cost > UNDERFLOWED ** (self._power / 2))
 
-    def _profile(self, data: Data, m: int, rng: np.random.Generator, for_tree: bool) -> Profile:
-        return clustering_profile(data, self.k, m, self._power, rng, for_tree)
+    def _profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
+        return clustering_profile(data, self.k, m, self._power, rng)
 
-    def _formula(self, data: Data, m: int, rng: np.random.Generator) -> Formula | None:
-        return clustering_formula(data, self.k, m, self._power, rng)
+    def _sparse_cost(self, theta: Any, data: Data) -> float:
+        """Distances are taken in a unit that keeps their squares in range."""
+        rows = data.sparse_rows()
+        centres = parameters(theta, (None, rows.shape[1]))
+        unit = 1.0 if self._power == 2 else _core.reciprocal(largest(rows.data) or largest(centres))
+        with np.errstate(over="ignore"):  # A centre that overflows is too far to be the nearest.
+            x, centres = native(with_values(rows, rows.data * unit)), centres * unit
+        totals = _core.assign(x, data.weights, centres, self._power, None, None)
+        return float(totals[:, 1].sum()) / unit
 
     def _cost(self, theta: Any, data: Data) -> float:
-        if is_wide(data):
-            rows = true_rows(data)
-            given = parameters(theta, (None, rows.shape[1]))
-            return float(np.sum(wide.row_costs(rows, given, self._power) * data.row_weights))
+        if data.is_sketch:
+            return self._sparse_cost(theta, data)
         shapes = [(None, data.d)] + [(None,)] * (data.d == 1)
         centres = parameters(theta, *shapes).reshape(-1, data.d)
 
@@ -143,24 +168,20 @@ class _Clustering(Loss):
 
     def _fit(self, data: Data, rng: Seed, starts: int | None = None) -> Floats:
         rng, tries = np.random.default_rng(rng), 2 + int(math.log(self.k))
-        if is_wide(data):
-            weights = data.weights_of(np.arange(data.n))
-            found = wide.found_by(wide.fitted, true_rows(data), weights, self.k, self._power, rng)
-            return np.asarray(found.toarray())
         starts = starts or (3 if data.n * data.d * self.k < _RESTART_WORK else 1)
-        for scaling in _scalings(data):
-            x = data.features(scaling)
+        for x, restored in _views(data):
             runs = [
                 fit_centres(x, data.weights, self.k, self._power, rng, tries, _STEPS, _TOLERANCE)
                 for _ in range(starts)
             ]
             centres, cost = min(runs, key=lambda run: run[1])
+            found = restored(centres)
             if self._resolved(cost):
                 break
-        return centres / scaling.scale + scaling.shift
+        return found
 
     def _statistics(self, data: Data, rows: Indices, rng: np.random.Generator) -> Statistics:
-        refuse_wide(data, "weights='calibrated'", "Use weights='importance'.")
+        data.refuse_sketch("weights='calibrated'")
         if len(rows) < _ROWS_PER_MOMENT * (data.d + 1):
             return super()._statistics(data, rows, rng)
         # The mean is taken after scaling, as that of subnormal rows has too few digits.
@@ -175,8 +196,9 @@ class _Clustering(Loss):
         estimates of the totals on all rows."""
         k, power = self.k, self._power
         count = max(min(len(rows) // _ROWS_PER_TRIAL, _TRIALS, _TRIAL_CENTRES // k), 1)
-        x, scores = data.features(distance_scaling(data, 0)), self._scores(data, rng)
-        pilot = draw_pilot(data, pilot_size(data.d, k), rng, scores)
+        x = data.features(distance_scaling(data, 0))
+        scores = self._with_profile(data, ANY_SIZE, rng, stored_scores)
+        pilot = scores.pilot(pilot_size(data.d, k), rng)
         few = _core.Stored((gathered(x, pilot.rows),))
         steps = [3 * (trial % 2) for trial in range(count)]
         pool = np.vstack([fit_centres(few, pilot.weights, k, power, rng, 1, s)[0] for s in steps])
@@ -185,17 +207,18 @@ class _Clustering(Loss):
         sources = rng.integers(count, size=(mixtures, k))
         sources[:count] = np.arange(count)[:, None]
         costs = _core.TrialCosts(x, pool, sources * k + np.arange(k), power)
-        many = draw_pilot(data, _ROWS_FOR_TOTALS * len(rows), rng, scores)
+        many = scores.pilot(_ROWS_FOR_TOTALS * len(rows), rng)
         totals = _core.Subset(costs, many.rows).column_moments(many.weights)[2]
         return _core.Subset(costs, rows).matrix(), totals
 
     def _judge(self, data: Data, rng: np.random.Generator) -> Search:
         # This pilot follows the scores, so that seedings can reach the rare rows.
-        pilot = data.subset(*draw_pilot(data, _SEARCH_ROWS, rng, self._scores(data, rng)))
-        if is_wide(data):
-            problem = true_rows(pilot), pilot.weights_of(np.arange(pilot.n)), self.k, self._power
-            ways = [wide.seeded] * 10 + [wide.fitted] * 3
-            found = [Compact(wide.found_by(way, *problem, rng)) for way in ways]
+        scores = self._with_profile(data, ANY_SIZE, rng, stored_scores)
+        pilot = data.subset(*scores.pilot(_SEARCH_ROWS, rng))
+        if data.is_sketch:
+            rows, seedings = pilot.sparse_rows(), self._seedings(pilot, 10, rng)[1]
+            found = [Compact(rows[seeds]) for seeds in seedings]
+            found += [Compact(self._fit(pilot, rng, 1)) for _ in range(3)]
             return Search(found, "10 k-means++ seedings, 3 local optima")
         raw, chances = pilot.features().matrix(), pilot.weights_of(np.arange(pilot.n)) / pilot.total
         thetas = list(raw[self._seedings(pilot, 40, rng)[1]])

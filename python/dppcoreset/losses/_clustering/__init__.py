@@ -1,1 +1,0 @@
-"""k-means and k-median."""
