@@ -13,6 +13,7 @@ import dppcoreset as dc
 
 ROWS, CHUNK = 10**8, 10**6
 FORMS = "f8", "f4", "u1", "Fortran", "memory map"
+CODED = "classes as y", "strata", "a category"  # each row gets a code of 4 bytes
 LOSS = dc.losses.KMeans(10)
 
 
@@ -69,18 +70,32 @@ def test_memory(note, tmp_path, method, n, d, m, form):
     assert used <= 16 * n + 200e6
 
 
-def beyond_many_rows(loss):
+def beyond_many_rows(case):
     X = all_rows()
+    labels = (X[:, 0] > 0).view(np.int8) + (X[:, 1] > 9)
+    if case == "a category":
+        import pandas as pd
+
+        X = pd.DataFrame(X, copy=False)
+        X["kind"] = pd.Categorical.from_codes(labels, list("abc"))
+    options = {
+        "KMeans": {"loss": LOSS},
+        "numbers as y": {"y": np.square(X[:, 0]) if case == "numbers as y" else None},
+        "classes as y": {"y": labels},
+        "strata": {"strata": labels},
+        "equal weights": {"weights": "equal"},
+    }.get(case, {})
     Path("/proc/self/clear_refs").write_text("5")
     before = memory("VmRSS")
-    dc.coreset(X, 1000, loss=loss, rng=0)
+    dc.coreset(X, 1000, rng=0, **options)
     return memory("VmHWM") - before
 
 
-@pytest.mark.parametrize("loss", [LOSS, None], ids=["KMeans", "no loss"])
-def test_memory_of_many_rows(note, loss):
-    used = in_a_fresh_process(beyond_many_rows, loss)
-    note(f"{used / 1e6:.0f} MB beyond the input (target 200)")
+@pytest.mark.parametrize("case", ["KMeans", "no loss", "numbers as y", "equal weights", *CODED])
+def test_memory_of_many_rows(note, case):
+    codes = 4 * ROWS * (case in CODED)
+    used = in_a_fresh_process(beyond_many_rows, case) - codes
+    note(f"{used / 1e6:.0f} MB beyond the input and {codes / 1e6:.0f} MB of codes")
     assert used <= 200e6
 
 
