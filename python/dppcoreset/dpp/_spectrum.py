@@ -20,6 +20,8 @@ UNRESOLVED = 128 * EPSILON  # An eigenvalue under this share of the largest is r
 LEAST_VALUE = 1e-300  # Eigenvalues under this would lose digits to underflow.
 _LEAST_TOLERANCE = 1e-10  # A computed kernel may be off by this share, and must not be refused.
 _BOUND_MARGIN = 1 + 1e-6  # This keeps a rounded eigenvalue from putting a bound below a norm.
+# Reading a row costs about this many columns of a product, and a proposal this many rows.
+_ROW_COST, _PROPOSAL_COST = 16, 1.5
 
 
 class Need(NamedTuple):
@@ -95,10 +97,20 @@ class Spectrum:
 
     def projection(self, chosen: Indices) -> Projection:
         vectors = self.vectors[:, chosen]
-        if self.features is None or self.bound_scales is None:
+        if self.features is None or self.bounds is None or self.bound_scales is None:
             return Projection(_core.Stored((vectors,)), np.eye(len(chosen)))
-        scale = self.bound_scales[chosen].max()
-        return Projection(self.features, vectors, self.bounds, scale, reused=False)
+        # The bound is as loose as the least eigenvalue makes it. So a pass takes the least few
+        # exactly, as many as make that pass and the proposals cheapest together.
+        order, m = np.argsort(-self.bound_scales[chosen], kind="stable"), len(chosen)
+        scales, exact = np.append(self.bound_scales[chosen][order], 0), np.arange(m + 1)
+        proposals = (np.log(m) + 1) * (exact + self.bounds.source.total * scales)
+        passes = self.n * (_ROW_COST + exact) * (exact > 0)
+        count = np.argmin(passes + _PROPOSAL_COST * (_ROW_COST + m) * proposals)
+        if count == 0:
+            return Projection(self.features, vectors, self.bounds, scales[0], reused=False)
+        masses = squared_norms(_core.Transformed(self.features, vectors[:, order[:count]]))
+        masses = _BOUND_MARGIN * masses + scales[count] * self.bounds.masses
+        return Projection(self.features, vectors, Bounds(masses), reused=False)
 
 
 def kernel_spectrum(kernel: Floats, need: Need) -> Spectrum:
