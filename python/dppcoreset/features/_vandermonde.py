@@ -20,6 +20,7 @@ from .._types import Floats, Indices
 from ._cubature import cubature_pays, gram_by_cubature
 
 _AMPLIFICATION = 1e9  # Beyond this, double precision leaves the marginals under eight digits.
+_RANKS = 1e14  # Up to this, it still tells which rows stand out.
 _UNSEEN = 1e10  # The basis has squared length m on the pilot. This much shows a missed row.
 _SUSPECT = 10  # So does this many times m, if the Gram matrix is also ill-conditioned.
 _ROUNDS = 12  # The pilot grows at most this often, at one pass over the rows each time.
@@ -52,7 +53,14 @@ def polynomial_basis(data: Data, m: int) -> Basis:
         ordinary = ~np.isin(bulk.rows, extremes)
         weights[np.searchsorted(rows, bulk.rows[ordinary])] = bulk.weights[ordinary]
         coordinates, qr = _factorise(x, rows, weights, m)  # V[pilot] = Q₀ R₀
-        can_grow, rank = rounds_left and len(rows) < data.n, qr.n_kept
+        can_grow = rounds_left and len(rows) < data.n
+        if can_grow and rounds_left == _ROUNDS - 1 and _AMPLIFICATION < qr.amplification < _RANKS:
+            # Missed rows may be the cause. Finding them needs few digits, and so no costly pass.
+            rough = data.weighted(_core.Polynomial(coordinates, qr, vanishing=False))
+            extremes = np.union1d(extremes, largest_rows(squared_norms(rough), size))
+            continue
+        qr = _with_enough_digits(coordinates, qr, rows, weights, m)
+        rank = qr.n_kept
 
         if can_grow and rank < qr.n_tried and (rank, qr.n_tried) != previous:
             # A monomial that is dependent on the pilot may not be elsewhere.
@@ -94,23 +102,27 @@ def _shows_missed_rows(gram: Floats) -> bool:
 def _factorise(
     x: _core.Features, rows: Indices, weights: Floats, m: int
 ) -> tuple[_core.Features, _core.VandermondeQR]:
-    """The pilot's QR, in the cheapest way that keeps enough digits.
+    """The pilot's QR, of x as it is or, if that keeps more digits, of whitened coordinates."""
 
-    It is tried on x as it is, then on whitened coordinates, then in double-double arithmetic.
-    """
-
-    def attempt(coordinates: _core.Features, precise: bool = False) -> _core.VandermondeQR:
-        return _core.VandermondeQR(_core.Subset(coordinates, rows).matrix(), weights, m, precise)
+    def attempt(coordinates: _core.Features) -> _core.VandermondeQR:
+        return _core.VandermondeQR(_core.Subset(coordinates, rows).matrix(), weights, m, False)
 
     qr = attempt(x)
     if qr.amplification > _AMPLIFICATION and 1 < x.cols < m / 2:
         whitened = _core.Transformed(x, _whitening(_core.Subset(x, rows).matrix(), weights))
         if (other := attempt(whitened)).amplification < qr.amplification / _WHITENING_GAIN:
             x, qr = whitened, other
-    # Double-double can run out of digits too and keep fewer monomials, so the counts are compared.
-    if qr.amplification > _AMPLIFICATION and (other := attempt(x, True)).n_kept >= qr.n_kept:
-        return x, other
     return x, qr
+
+
+def _with_enough_digits(
+    x: _core.Features, qr: _core.VandermondeQR, rows: Indices, weights: Floats, m: int
+) -> _core.VandermondeQR:
+    """In double-double, unless that runs out of digits too and keeps fewer monomials."""
+    if qr.amplification <= _AMPLIFICATION:
+        return qr
+    precise = _core.VandermondeQR(_core.Subset(x, rows).matrix(), weights, m, True)
+    return precise if precise.n_kept >= qr.n_kept else qr
 
 
 def _whitening(pilot: Floats, weights: Floats) -> Floats:
