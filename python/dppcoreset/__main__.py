@@ -13,6 +13,7 @@ from ._native.runtime import thread_count
 from ._types import Floats
 
 _K, _M, _DRAWS, _REFERENCE_ROWS = 10, 105, 3, 100_000
+_TOO_QUICK_TO_COMPARE = 1e-3  # seconds
 _METHODS = ("balanced", "tree", "polynomial", "gaussian", "sensitivity", "uniform")
 
 
@@ -40,7 +41,7 @@ def main() -> None:
     print(f"dppcoreset, {instruction_set} build, {thread_count()} threads")
     print(f"{n:,} points in 20 clusters -> {_M} weighted rows, for k-means with k = {_K}")
     print(f"error: the worst over {len(thetas)} sets of centres, mean of {_DRAWS} coresets")
-    print(f"speed-up: over dppcoreset.reference, both on {len(few):,} rows\n")
+    print(f"speed-up: over dppcoreset.reference, both on {len(few):,} rows, unless under 1 ms\n")
     print(f"{'method':<12}{'seconds':>9}{'cost error':>12}{'speed-up':>10}")
     for method in _METHODS:
         errors, times = [], []
@@ -53,8 +54,8 @@ def main() -> None:
         ours = partial(coreset, few, _M, loss=loss, method=method, rng=0)
         theirs = partial(reference.coreset, few, _M, k=_K, method=method, rng=0)
         our_time, their_time = (min(timeit.repeat(f, repeat=2, number=1)) for f in (ours, theirs))
-        gain = their_time / our_time
-        print(f"{method:<12}{min(times):>9.3f}{np.mean(errors):>12.1%}{gain:>9.1f}x", flush=True)
+        gain = f"{their_time / our_time:.1f}x" if our_time > _TOO_QUICK_TO_COMPARE else ""
+        print(f"{method:<12}{min(times):>9.3f}{np.mean(errors):>12.1%}{gain:>10}", flush=True)
 
 
 if __name__ == "__main__":
