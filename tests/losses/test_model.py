@@ -17,7 +17,6 @@ from sklearn.metrics import log_loss, mean_squared_error
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC, SVR
 from xgboost import XGBClassifier
 
@@ -129,8 +128,7 @@ def test_logistic_fits_no_pilot_with_more_coefficients_than_drawn_rows():
     [
         KNeighborsRegressor(),
         VotingRegressor([("a", Ridge()), ("b", KNeighborsRegressor())]),
-        make_pipeline(PCA(3), Ridge()),
-        make_pipeline(TruncatedSVD(3), LGBMRegressor(**QUIET)),
+        make_pipeline(PCA(3), KMeans(3)),
         GaussianMixture(2),
         RANSACRegressor(KNeighborsRegressor(), min_samples=50),
     ],
@@ -143,8 +141,8 @@ def test_a_support_vector_machine_gets_equal_weights():
     assert np.ptp(coreset(X, 200, y=Y, loss=losses.Model(SVR()), rng=0).relative_weights) < 1e-9
 
 
-def test_a_step_that_is_blind_to_frequency_does_not_need_equal_weights():
-    model = CoresetEstimator(make_pipeline(MinMaxScaler(), LGBMRegressor(**QUIET)), 300)
+def test_a_step_before_a_supervised_model_does_not_need_equal_weights():
+    model = CoresetEstimator(make_pipeline(TruncatedSVD(3), LGBMRegressor(**QUIET)), 300)
     c = model.set_params(random_state=0).fit(X, Y).coreset_
     assert "Model(Pipeline)" in repr(c) and c.weights.max() > 2 * c.weights.min()
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from dppcoreset import Sampler, evaluate, losses
-from dppcoreset.sklearn._folds import BalancedByFold
+from dppcoreset.sklearn._by_fold import BalancedByFold
 
 N, M, DRAWS = 20_000, 400, 12
 rng = np.random.default_rng(0)

@@ -102,3 +102,24 @@ def test_no_worse_than_uniform_rows(name):
     search = tune(estimator, {}, *data, m=M, cv=3, scoring=scoring, random_state=0)
     assert score(search.best_estimator_) > least
     assert abs(search.best_score_ - score(search.best_estimator_)) < 0.15
+
+
+RARE = rng.random(N) < 1 / (1 + np.exp(4.3 - SIGNAL))
+MOSTLY_ZERO = RARE * rng.uniform(1, 2, N)
+# Their predictions are no means, or they cannot fit such a target.
+NOT_AT_A_LEVEL = (
+    "AdaBoost", "Gamma", "Huber", "LinearSVR", "Quantile", "RANSAC", "SVR", "NuSV", "SGDC",
+    "ComplementNB", "Multi", "RegressorChain", "ClassifierChain", "KernelRidge",
+)  # fmt: skip
+
+
+@pytest.mark.parametrize("name", [n for n in ESTIMATORS if not n.startswith(NOT_AT_A_LEVEL)])
+def test_predictions_are_at_the_true_level(name):
+    estimator, x, _ = problem(name)
+    if not (is_regressor(estimator) or hasattr(estimator, "predict_proba")):
+        pytest.skip("It predicts neither a mean nor a chance.")
+    y = RARE if is_classifier(estimator) else MOSTLY_ZERO
+    model = CoresetEstimator(estimator, 2000, random_state=0).fit(x[20_000:], y[20_000:])
+    new = x[:20_000]
+    found = model.predict_proba(new)[:, 1] if is_classifier(estimator) else model.predict(new)
+    assert found.mean() == pytest.approx(y.mean(), rel=0.3)

@@ -108,7 +108,12 @@ def test_a_linear_model_has_its_loss_on_the_columns_that_it_uses(model, loss):
 
 
 @pytest.mark.parametrize(
-    "branch", [(OneHotEncoder(), ["unused"]), (OneHotEncoder(), ["x"]), (SimpleImputer(), ["x"])]
+    "branch",
+    [
+        (OneHotEncoder(), ["unused"]),
+        (OneHotEncoder(handle_unknown="ignore"), ["x"]),
+        (SimpleImputer(), ["x"]),
+    ],
 )
 def test_no_loss_is_chosen_where_it_is_not_the_models(branch):
     pipeline = make_pipeline(make_column_transformer(branch), Ridge())

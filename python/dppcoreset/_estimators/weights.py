@@ -1,4 +1,4 @@
-"""What weights mean to each estimator.
+"""Fits an estimator on a coreset, with its weights in the form that suits it.
 
 Weights travel through pipelines and ensembles with mean 1, beside `unit`, the number of rows that
 a weight of 1 stands for. Each model converts them as its own fit starts, because only then are its
@@ -7,52 +7,36 @@ labels known: an ensemble may have recoded, split or resampled them.
 
 from collections.abc import Iterator
 from copy import copy
-from inspect import Parameter, signature
+from inspect import signature
 from math import ceil
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin, clone
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble._forest import BaseForest
+from sklearn.base import clone
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
-from sklearn.tree import BaseDecisionTree
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from sklearn import cluster, config_context, ensemble, linear_model, naive_bayes, preprocessing, svm
+from sklearn import config_context, ensemble, preprocessing, svm
 
-from .._types import Floats
+from .._types import Array, Floats
+from .levels import LevelledClassifier
 from .parts import children, final, parts
+from .rules import (
+    APPROACH_ALL_ROWS,
+    is_model,
+    needs_routing,
+    takes_offsets,
+    unbalance_settings,
+    weights_for,
+    without_weights,
+)
 
-# These have few parameters, so weights that sum to n bring them close to their fit on all rows.
-_APPROACH_ALL_ROWS = (
-    cluster.BisectingKMeans, cluster.KMeans, cluster.MiniBatchKMeans,
-    linear_model.BayesianRidge, linear_model.ElasticNet, linear_model.ElasticNetCV,
-    linear_model.GammaRegressor, linear_model.HuberRegressor, linear_model.LassoCV,
-    linear_model.LinearRegression, linear_model.LogisticRegression,
-    linear_model.LogisticRegressionCV, linear_model.MultiTaskElasticNetCV,
-    linear_model.MultiTaskLassoCV, linear_model.PoissonRegressor, linear_model.QuantileRegressor,
-    linear_model.Ridge, linear_model.RidgeClassifier, linear_model.RidgeClassifierCV,
-    linear_model.RidgeCV, linear_model.TweedieRegressor,
-    naive_bayes.BernoulliNB, naive_bayes.CategoricalNB, naive_bayes.ComplementNB,
-    naive_bayes.GaussianNB, naive_bayes.MultinomialNB,
-    svm.LinearSVC, svm.LinearSVR,
-)  # fmt: skip
-# These pass sample_weight on without metadata routing, although their fit does not name it.
-_PASS_WEIGHTS_ON = (
-    ensemble.StackingClassifier, ensemble.StackingRegressor, ensemble.VotingClassifier,
-    ensemble.VotingRegressor, GridSearchCV, RandomizedSearchCV, TransformedTargetRegressor,
-)  # fmt: skip
-# These learn which values occur, or nothing at all, so it does not matter how often a row is drawn.
-_BLIND_TO_FREQUENCY = (
-    preprocessing.Binarizer, preprocessing.FunctionTransformer, preprocessing.MaxAbsScaler,
-    preprocessing.MinMaxScaler, preprocessing.Normalizer, preprocessing.OneHotEncoder,
-    preprocessing.OrdinalEncoder, preprocessing.PolynomialFeatures,
-)  # fmt: skip
-_BAGGING = ensemble.BaggingClassifier | ensemble.BaggingRegressor
 _NEARLY_EQUAL = 0.2  # the mean relative gap that whole rows for rare classes and folds may cause
-_UNBALANCE_NAMES = "is_unbalance", "unbalance", "unbalanced_sets"  # LightGBM's, all one setting
+_LEAST_TILT = 1.1  # Classes whose mean weights are within this ratio need no offsets.
+# Where LightGBM, XGBoost and scikit-learn take validation targets, and their weights.
+_VALIDATION_TARGETS = "eval_set", "eval_y", "y_val"
+_VALIDATION_WEIGHTS = "eval_sample_weight", "sample_weight_eval_set", "sample_weight_val"
 # The power of the weights' scale that each penalty takes, as a setting and once it is fitted.
 _PENALTIES = {"C": 1, "Cs": 1, "alpha": -1, "alphas": -1}
 _FITTED_PENALTIES = {"C_": 1, "Cs_": 1, "_C_": 1, "_Cs_": 1, "alpha_": -1, "alphas_": -1}
@@ -60,70 +44,66 @@ _RIDGE_SAG_PASSES = 1000  # what Ridge reads max_iter=None as
 _MOST_PASSES = 2**31 - 1  # the solvers count passes in a C int
 
 
-def names_weights(function: Any) -> bool:
-    return "sample_weight" in signature(function).parameters
-
-
-def _needs_routing(estimator: Any) -> bool:
-    return not (names_weights(type(estimator).fit) or isinstance(estimator, _PASS_WEIGHTS_ON))
-
-
-def _is_model(estimator: Any) -> bool:
-    """Whether it is more than a transformer. An unfitted stack may still lack `predict`."""
-    supervised = isinstance(estimator, ClassifierMixin | RegressorMixin)
-    return supervised or hasattr(estimator, "predict") or not hasattr(estimator, "transform")
-
-
-def _without_weights(estimator: Any) -> Any:
-    """The model that would be fitted without the weights, or None."""
-    estimator = final(estimator)
-    if isinstance(estimator, _BAGGING):  # It can resample the rows by their weights.
-        return None
-    models = list(filter(_is_model, children(estimator)))
-    kinds = [p.kind for p in signature(type(estimator).fit).parameters.values()]
-    if _needs_routing(estimator) and not (models and Parameter.VAR_KEYWORD in kinds):
-        return estimator
-    return next((found for found in map(_without_weights, models) if found is not None), None)
-
-
-def takes_weights(estimator: Any) -> bool:
-    return _without_weights(estimator) is None
-
-
-def _ignores_weights(part: Any) -> bool:
-    """Whether weights cannot offset a draw that favours odd rows.
-
-    A tree gives an odd row a leaf of its own, and an outlier detector's threshold counts rows.
-    An ensemble that resamples the rows by their weights undoes the draw by itself. A transformer
-    such as PCA learns from the rows, and takes no weights. A support vector machine caps each row's
-    pull, and sets its kernel's width from the rows without their weights.
-    """
-    if isinstance(part, BaseForest | _BAGGING):
-        return not part.bootstrap
-    if isinstance(part, BaseDecisionTree | OutlierMixin | svm.SVC | svm.SVR):
-        return True
-    if not hasattr(part, "fit") or _is_model(part) or next(children(part), None) is not None:
-        return False
-    return not (names_weights(type(part).fit) or isinstance(part, _BLIND_TO_FREQUENCY))
-
-
-def needs_equal_weights(estimator: Any) -> bool:
-    return not takes_weights(estimator) or any(map(_ignores_weights, parts(estimator)))
-
-
-def fit_weighted(estimator: Any, X: Any, y: Any, weights: Floats) -> Any:
-    """Fits `estimator` in place, on rows whose weights sum to about n."""
-    unit = float(weights.mean())
-    if (model := _without_weights(estimator)) is None:
-        return _Fit(estimator, unit)(X, y, weights / unit)
-    if np.abs(weights / unit - 1).mean() > _NEARLY_EQUAL:
-        raise ValueError(
-            f"{type(model).__name__}.fit takes no sample_weight, and these rows' weights are far "
-            "from equal. Each class gets a row, so if many are rare, double m. A loss that favours "
-            "odd rows, or a heavy sample_weight, has the same effect."
+def fit_weighted(
+    estimator: Any, X: Any, y: Any, weights: Floats, asked: str = "auto", /, **arguments: Any
+) -> Any:
+    """Fits `estimator` in place, on rows whose weights sum to about n. Returns what predicts."""
+    kind, unit, offsets = weights_for(estimator, asked), float(weights.mean()), None
+    weights = weights / unit
+    if takes_offsets(estimator, kind) and np.size(y) == len(weights):
+        labels, codes = np.unique(np.ravel(y), return_inverse=True)
+        means = np.bincount(codes, weights) / np.bincount(codes)
+        if means.max() > _LEAST_TILT * means.min():
+            weights, offsets = weights / means[codes], np.log(means)
+            arguments = _validated_alike(final(estimator), arguments, labels, 1 / means)
+    if (model := without_weights(estimator)) is not None:
+        if np.abs(weights - 1).mean() > _NEARLY_EQUAL:
+            raise ValueError(
+                f"{type(model).__name__}.fit takes no sample_weight, and these rows' weights are "
+                "far from equal. Each class gets a row, so if many are rare, double m. A loss that "
+                "favours odd rows, or a heavy sample_weight, has the same effect."
+            )
+        estimator.fit(X, y, **arguments)
+    else:
+        # Weights that the user chose are handed over as they are.
+        weights, unit = (
+            (weights * (unit if asked == "totals" else 1), 1)
+            if asked != "auto"
+            else (weights, unit)
         )
-    estimator.fit(X, y)
-    return estimator
+        _Fit(estimator, unit)(X, y, weights, **arguments)
+    for part in parts(
+        estimator
+    ):  # A score on the rows left out of each tree ignores their weights.
+        for name in [name for name in vars(part) if name.startswith("oob_") and name.endswith("_")]:
+            delattr(part, name)
+    return estimator if offsets is None else LevelledClassifier(estimator, offsets)
+
+
+def _validated_alike(
+    model: Any, arguments: dict[str, Any], labels: Array, factors: Floats
+) -> dict[str, Any]:
+    """Validation rows need the classes' shares that the fit sees, or it would stop at once."""
+    name = next(
+        (n for n in _VALIDATION_WEIGHTS if n in signature(type(model).fit).parameters), None
+    )
+
+    def tilted(y: Any, given: Any) -> Floats:
+        own = factors[labels.searchsorted(np.ravel(y)).clip(max=len(labels) - 1)]
+        return np.asarray(own / own.mean() * (1 if given is None else np.asarray(given)))
+
+    for key, value in arguments.items():
+        step, joint, own = key.rpartition("__")
+        if name is None or own not in _VALIDATION_TARGETS or value is None:
+            continue
+        given = arguments.get(target := step + joint + name)
+        if own == "y_val":
+            return arguments | {target: tilted(value, given)}
+        if own == "eval_set":
+            value = tuple(y for _, y in ([value] if isinstance(value, tuple) else value))
+        sets = value if isinstance(value, tuple) else (value,)
+        return arguments | {target: list(map(tilted, sets, given or [None] * len(sets)))}
+    return arguments
 
 
 def _class_totals(labels: Any, weights: Floats) -> tuple[Floats, int]:
@@ -142,13 +122,8 @@ def _balance(params: dict[str, Any], y: Any, counts: Floats) -> tuple[Any, dict[
         for labels in np.asarray(y).reshape(len(counts), -1).T:
             totals, n_classes = _class_totals(labels, counts)
             factors = factors * counts.sum() / (n_classes * totals)
-    if names := [name for name in _UNBALANCE_NAMES if str(params.get(name)).lower() == "true"]:
+    if names := unbalance_settings(params):
         totals, n_classes = _class_totals(np.ravel(y), counts)
-        if "ov" in str(params.get("objective")):  # multiclassova and its aliases
-            raise ValueError(
-                f"{names[0]} with a one-against-all objective counts rows and ignores their "
-                'weights. Use class_weight="balanced".'
-            )
         if n_classes == 2:  # LightGBM ignores the setting for more
             settings |= dict.fromkeys(names, False)
             factors = factors * totals.max() / totals
@@ -183,7 +158,7 @@ class _Fit:
 
     scikit-learn has no hook for the moment that an ensemble fits a member. So `attach` shadows the
     member's `fit` on the instance, and on its clones, until it is called. No wrapper is left in
-    the fitted model. `counts`, if given, replace the weights in class totals.
+    the fitted model. `counts`, if given, replace the weights in class totals, and weigh a scaler.
     """
 
     def __init__(self, estimator: Any, unit: float, counts: Floats | None = None) -> None:
@@ -191,7 +166,7 @@ class _Fit:
 
     def attach(self) -> None:
         vars(self.estimator).update(fit=self, __sklearn_clone__=self._clone)
-        if not _needs_routing(self.estimator):
+        if not needs_routing(self.estimator):
             vars(self.estimator)["get_metadata_routing"] = self._request
 
     def detach(self) -> None:
@@ -211,30 +186,35 @@ class _Fit:
         return request
 
     def _inner_fits(self, estimator: Any, weights: Floats) -> Iterator["_Fit"]:
-        """The fits of the models inside. Transformers only have to ask for the weights."""
+        """The fits of the models inside, and of the scalers that give a penalty its meaning."""
         # AdaBoost rescales the weights to sum to 1, as on all rows, and shifts them each round.
         boosts = isinstance(estimator, ensemble.AdaBoostClassifier)
         for child in children(estimator):
-            if _is_model(child) and _without_weights(child) is None:
-                yield _Fit(child, 1.0, weights) if boosts else _Fit(child, self.unit)
-            elif names_weights(type(child).fit) and hasattr(child, "set_fit_request"):
-                with config_context(enable_metadata_routing=True):
-                    child.set_fit_request(sample_weight=True)
-            if _needs_routing(child):  # The parent checks the requests of all that it routes to.
-                yield from self._inner_fits(child, weights)
+            if isinstance(estimator, Pipeline) and child is not estimator[-1]:
+                scalers = (p for p in parts(child) if isinstance(p, preprocessing.StandardScaler))
+                yield from (_Fit(scaler, 1.0, weights) for scaler in scalers)
+            elif is_model(child) or isinstance(estimator, Pipeline):
+                if without_weights(child) is None:
+                    yield _Fit(child, 1.0, weights) if boosts else _Fit(child, self.unit)
+                if needs_routing(child):  # The parent checks the requests of all that it routes to.
+                    yield from self._inner_fits(child, weights)
 
     def __call__(self, X: Any, y: Any = None, sample_weight: Any = None, **others: Any) -> Any:
         self.detach()
         model, params = self.estimator, self.estimator.get_params(deep=False)
+        if isinstance(model, preprocessing.StandardScaler) and sample_weight is None:
+            sees_all_rows = self.counts is not None and len(self.counts) == np.shape(X)[0]
+            sample_weight = self.counts if sees_all_rows else None
         # An ensemble passes no weights once it has resampled the rows by them.
         weights = np.ones(np.shape(X)[0]) if sample_weight is None else np.asarray(sample_weight)
         factors, settings = _balance(params, y, weights if self.counts is None else self.counts)
         weights = handed = weights * factors
-        if isinstance(model, _APPROACH_ALL_ROWS):
+        if isinstance(model, APPROACH_ALL_ROWS):
             handed, more = _as_on_all_rows(model, params, weights, self.unit)
             settings |= more
         inner = list(self._inner_fits(model, weights))
-        routing = _needs_routing(model)
+        step = f"{model.steps[-1][0]}__" if isinstance(model, Pipeline) else ""
+        routing = needs_routing(model)
         with config_context(enable_metadata_routing=routing):
             if routing and isinstance(params.get("scoring"), str):
                 scorer = get_scorer(params["scoring"])
@@ -244,7 +224,7 @@ class _Fit:
                     fit.attach()
                 if settings:
                     model.set_params(**settings)
-                model.fit(X, y, sample_weight=handed, **others)
+                model.fit(X, y, **{f"{step}sample_weight": handed}, **others)
             finally:
                 if settings:
                     model.set_params(**{name: params[name] for name in settings})

@@ -5,6 +5,8 @@ import os
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from .._input.encoding import Span
 from .._input.tables import as_table, trimmed
 from .._types import Floats, Indices, Seen
@@ -48,6 +50,18 @@ class Coreset(Questions):
         order = draw.order
         parts = draw.rows[order], weights, points, targets, draw.probabilities[order]
         return cls(*parts, _origin=origin, _draw=draw)
+
+    def _part(self, places: Indices) -> "Coreset":
+        """The rows of some whole strata. They stand for a part of the data, of unknown weight."""
+        kept, strata = np.isin(self._draw.rows, self.indices[places]), self._origin.strata
+        draw = Draw._make([self._draw.n, *(own[kept] for own in self._draw[1:])])
+        points, targets = (
+            None if own is None else as_table(own, "points").take(places)
+            for own in (self.points, self.targets)
+        )
+        strata = None if strata is None else strata[places]
+        origin = self._origin._replace(weighted=True, total=None, strata=strata)
+        return self._of(draw, self.weights[places], points, targets, origin)
 
     def __len__(self) -> int:
         return len(self.indices)

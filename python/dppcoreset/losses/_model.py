@@ -6,15 +6,18 @@ import numpy as np
 
 from .._input.pilots import draw_pilot
 from .._input.rows import Data
+from .._native import _core
 from .._optional import require
 from .._types import Array, Floats, Rows
 from ._array import ArrayLoss, weighted_arrays
 from ._base import PILOT_ROWS
-from ._profile import Profile
+from ._profile import Profile, Scores
 from ._unspecified import supervised_profile
 
 _TRIALS = 4  # each costs a fit, and a prediction for every row
 _CLASS_ROWS = 10  # an estimator may set some rows of each class aside, for stopping early
+_CLASS_SHARE = 0.5  # of the rows, which classes share evenly if the weights are equal within each
+_GREATEST_TILT = 0.15  # of the drawn targets' plain mean, in mean distances from their median
 _LEAST_CHANCE = 1e-15  # a forest gives chances of 0, whose logarithm is infinite
 
 
@@ -22,7 +25,9 @@ class Model(ArrayLoss):
     """The squared error of a regressor, or the log loss of a classifier. θ is a fitted estimator.
 
     The draw never fits the estimator. A quick built-in model finds the rows that are hard to
-    predict. The weights come out equal if the estimator, or a step of it, needs that.
+    predict. The weights come out equal, within each class, if the estimator needs that. `fit` gives
+    a model that predicts at the level of all rows: for a classifier, it may be a
+    `sklearn.LevelledClassifier`.
 
     Parameters
     ----------
@@ -30,6 +35,8 @@ class Model(ArrayLoss):
         A regressor or classifier with scikit-learn's interface. It is cloned for each fit, and
         gets a table's columns as they are. A classifier without `predict_proba` is judged on the
         softmax of its `decision_function`.
+    fit_weights : {"auto", "totals", "relative", "equal"}
+        As for `sklearn.CoresetEstimator`.
 
     Raises
     ------
@@ -48,9 +55,11 @@ class Model(ArrayLoss):
 
     _needs_y = True
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: Any, fit_weights: str = "auto") -> None:
         require("sklearn")
         from sklearn.base import clone, is_classifier, is_regressor
+
+        from .._estimators.rules import weights_for
 
         known = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
         if not (known and (is_classifier(estimator) or is_regressor(estimator))):
@@ -59,6 +68,7 @@ class Model(ArrayLoss):
                 f"RandomForestRegressor(), not {estimator!r}."
             )
         self.estimator, self._classifies = clone(estimator), is_classifier(estimator)
+        self.fit_weights, self._kind = fit_weights, weights_for(estimator, fit_weights)
 
     def __repr__(self) -> str:
         return f"Model({type(self.estimator).__name__})"
@@ -84,7 +94,7 @@ class Model(ArrayLoss):
         from .._estimators.parts import seeded
         from .._estimators.weights import fit_weighted
 
-        return fit_weighted(seeded(clone(self.estimator), seed), X, y, weights)
+        return fit_weighted(seeded(clone(self.estimator), seed), X, y, weights, self.fit_weights)
 
     def trials(
         self, X: Rows, y: Array | None, weights: Floats, rng: np.random.Generator
@@ -113,10 +123,38 @@ class Model(ArrayLoss):
         return True
 
     def _profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
-        from .._estimators.weights import needs_equal_weights
+        from .._estimators.rules import takes_offsets
 
         profile = supervised_profile(data, m, rng, self._classifies)
-        return profile.flat(data) if needs_equal_weights(self.estimator) else profile
+        if self._kind == "equal":
+            assert data.y is not None
+            profile = profile.flat(data)
+            if (
+                profile.classes
+                and len(data.y.table.names) == 1
+                and takes_offsets(self.estimator, self._kind)
+            ):
+                by_class = Scores.by_group(data, profile.classes), _CLASS_SHARE
+                return profile._replace(scores=profile.scores.mixed(by_class))
+        elif self._kind == "relative" and not self._classifies:
+            return profile._replace(scores=_with_little_tilt(profile.scores, rng))
+        return profile
+
+
+def _with_little_tilt(scores: Scores, rng: np.random.Generator) -> Scores:
+    """A flexible regressor inherits the plain mean of the drawn targets, as it forgets the weights.
+    No offset undoes that for every objective, so skewed targets get a more even draw."""
+    data, (rows, weights) = scores.data, scores.pilot(PILOT_ROWS, rng)
+    assert data.y is not None
+    y = data.y.values[rows if data.positions is None else data.positions[rows]]
+    y = y.reshape(len(rows), -1).astype(float)
+    drawn = weights * _core.Subset(scores.column, rows).matrix()[:, 0]
+    tilts = np.abs(np.average(y, 0, drawn) - np.average(y, 0, weights))
+    medians = np.quantile(y, 0.5, 0, weights=weights, method="inverted_cdf")
+    bearable = _GREATEST_TILT * np.average(np.abs(y - medians), 0, weights)
+    excess = tilts > bearable
+    share = 1 - (bearable[excess] / tilts[excess]).min(initial=1)
+    return scores.mixed((Scores.uniform(data), share)) if share else scores
 
 
 def _chances(model: Any, X: Rows) -> Floats:

@@ -4,7 +4,9 @@ from .._optional import require
 
 require("sklearn")
 
+from .._estimators.levels import LevelledClassifier  # noqa: E402
 from ._estimator import CoresetEstimator  # noqa: E402
+from ._folds import folds  # noqa: E402
 from ._tuning import tune  # noqa: E402
 
-__all__ = ["CoresetEstimator", "tune"]
+__all__ = ["CoresetEstimator", "LevelledClassifier", "folds", "tune"]

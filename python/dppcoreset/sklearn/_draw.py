@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import get_tags
 
 from .. import losses
 from .._api import coreset
-from .._estimators.parts import final, parts
-from .._estimators.weights import needs_equal_weights, takes_weights
+from .._estimators.parts import parts
+from .._estimators.rules import is_supervised, takes_offsets, weights_for, without_weights
 from .._input.groups import by_rarest_label, group_by
 from .._input.preview import preview
 from .._input.rows import Data
@@ -19,12 +18,13 @@ from .._input.strata import strata_of
 from .._input.tables import as_table
 from .._input.tables.per_row import check_order
 from .._result.coreset import Coreset
-from .._types import Array, Rows, Seed
+from .._types import Array, Indices, Rows, Seed
 from ..losses._profile import Profile
 from ..losses._unspecified import Unspecified
 from ..methods._names import resolve
 from ..methods._spreading import Balanced, Spreading
-from ._folds import BalancedByFold
+from ._by_fold import BalancedByFold
+from ._needed_rows import needed_rows
 from ._own_loss import own_loss
 
 _EVEN_SHARE = 0.25  # Folds split this share of m evenly, or a short one could get one row.
@@ -36,11 +36,6 @@ def generator(random_state: Seed) -> tuple[np.random.Generator, int | None]:
         random_state = random_state.randint(2**31)
     rng = np.random.default_rng(random_state)
     return rng, None if random_state is None else int(rng.integers(2**30))
-
-
-def is_supervised(estimator: Any) -> bool:
-    tags = get_tags(final(estimator))  # A search does not say that it needs y, only what it is.
-    return bool(tags.target_tags.required or tags.estimator_type in ("classifier", "regressor"))
 
 
 class _NearlyEqualWeights(Unspecified):
@@ -81,6 +76,7 @@ def draw_for(
     *,
     loss: losses.Loss | None,
     scale: bool | None,
+    fit_weights: str = "auto",
     folds: Any = None,
     strata: Any = None,
     **options: Any,
@@ -90,7 +86,12 @@ def draw_for(
     check_order({"X": X, "y": y, "sample_weight": options["sample_weight"]})
     table = as_table(X, "X")
     unreadable = preview(table)[1]
-    if loss is None and (own := own_loss(estimators, X, options["columns"], m)):
+    kinds = [weights_for(estimator, fit_weights) for estimator in estimators]
+    if (
+        loss is None
+        and "equal" not in kinds
+        and (own := own_loss(estimators, X, options["columns"], m))
+    ):
         loss, table, options["columns"] = own
     if scale is None and any(isinstance(p, StandardScaler) for p in parts(list(estimators))):
         scale = True
@@ -98,30 +99,45 @@ def draw_for(
     blind = options["columns"] is None and len(unreadable) == len(table.names) > 0
     if unreadable and options["columns"] is None and not blind:
         options["columns"] = [name for name in table.names if name not in unreadable]
-    targets: Any = y if any(map(is_supervised, estimators)) else None
+    targets: Any = y if not estimators or any(map(is_supervised, estimators)) else None
 
     # Only these methods keep every class by themselves, and not at equal weights.
     spreads = isinstance(resolve(options["method"]), Spreading)
     keeps_classes = isinstance(loss, losses.Logistic) and spreads and options["weights"] != "equal"
     by_class = any(map(is_classifier, estimators)) and not (keeps_classes and np.ndim(y) == 1)
     classes = _classes(as_table(y, "y").values()) if by_class else None
-    if folds is None:
-        strata = classes
-    else:
-        labels = [folds, *(strata or ()), *([] if classes is None else [classes])]
-        strata = strata_of(labels).codes
+    labels = [own for own in (folds, *(strata or ()), classes) if own is not None]
+    weights = options["sample_weight"]
+    live = (
+        np.ones(table.n, bool)
+        if weights is None
+        else as_table(weights, "sample_weight").values().ravel() > 0
+    )
+    if m < table.n == len(live):
+        needed = np.unique([row for e in estimators for row in needed_rows(e, X, m, live, folds)])
+        if needed.size:  # Each is a stratum of its own, so that it is drawn with its true weight.
+            labels.append(np.zeros(table.n, np.int32))
+            labels[-1][needed] = np.arange(1, len(needed) + 1)
+    strata = strata_of(labels).codes if labels else None
+    if folds is not None:
         if resolve(options["method"]) == Balanced():
             options["method"] = BalancedByFold(folds)
-        if all(map(takes_weights, estimators)):
+        if all(without_weights(estimator) is None for estimator in estimators):
             options["min_per_stratum"] = max(1, int(_EVEN_SHARE * m / (strata.max() + 1)))
-    if loss is None and any(map(needs_equal_weights, estimators)):
+    # The estimator that needs most from the draw decides.
+    ranked = sorted(
+        zip(kinds, estimators, strict=True),
+        key=lambda pair: (pair[0], takes_offsets(pair[1], pair[0])),
+    )
+    kind, first = ranked[0] if ranked else ("totals", None)
+    if loss is None and kind == "equal" and not takes_offsets(first, kind):
         unconstrained = strata is None and options["sample_weight"] is None
         if spreads and unconstrained and options["weights"] == "importance":
             options["weights"] = "equal"
         else:
             loss = _NearlyEqualWeights()
-    elif loss is None and (is_classifier(estimators[0]) or is_regressor(estimators[0])):
-        loss = losses.Model(estimators[0])
+    elif loss is None and ranked and (is_classifier(first) or is_regressor(first)):
+        loss = losses.Model(first, fit_weights)
     rows: Any = np.zeros(table.n) if blind else table
     c = coreset(rows, m, y=targets, loss=loss, scale=scale, strata=strata, **options)
     if blind:
@@ -129,3 +145,19 @@ def draw_for(
     if targets is None and y is not None:
         c.targets = as_table(y, "y").take(c.indices)
     return c
+
+
+def drawn_arguments(arguments: dict[str, Any], n: int, rows: Indices) -> dict[str, Any]:
+    """Further arguments of a fit. One that has an item for each of the n rows follows the draw."""
+
+    def drawn(name: str, value: Any) -> Any:
+        own = name.rpartition("__")[2]
+        validates = own.startswith("eval_") or own.endswith(("_val", "_eval_set"))
+        sized = hasattr(value, "__len__") and not isinstance(value, str | dict)
+        return (
+            as_table(value, name).take(rows)
+            if sized and not validates and len(value) == n
+            else value
+        )
+
+    return {name: drawn(name, value) for name, value in arguments.items()}

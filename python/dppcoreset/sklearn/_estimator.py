@@ -17,13 +17,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import losses
+from .._estimators.levels import unlevelled
 from .._estimators.parts import children, final, seeded
+from .._estimators.rules import is_supervised
 from .._estimators.weights import fit_weighted
+from .._input.arguments import Inputs
 from .._input.tables import as_table
 from .._types import Columns, PerRow, Rows, Seed
 from ..methods import Method
 from ._columns import Named
-from ._draw import draw_for, generator, is_supervised
+from ._draw import draw_for, drawn_arguments, generator
 
 
 def _dbscan_labels(model: Any, X: Any) -> Any:
@@ -57,19 +60,25 @@ def _inner_has(name: str) -> Callable[[Any], bool]:
 class CoresetEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Fits `estimator` on a coreset of m rows.
 
-    A classifier sees every class. Linear models, naive Bayes and k-means get weights that sum to n,
-    and others weights of mean 1. The fitted estimator is `estimator_`, whose fitted attributes are
-    also read through this one, and the coreset is `coreset_`.
+    A classifier sees every class, and predictions are at the level of a fit on all rows. The fitted
+    estimator is `estimator_`, whose fitted attributes are also read through this one. For a
+    flexible classifier it may be a `LevelledClassifier` around that. The coreset is `coreset_`.
 
     Parameters
     ----------
     estimator : estimator
-        It is cloned. If it or a step of it takes no `sample_weight`, the weights are equal.
+        It is cloned.
     m : int
         The number of rows to draw.
     loss : Loss, optional
         Left out, it is the estimator's own for k-means and for linear and logistic models, and
         `losses.Model` for other regressors and classifiers.
+    fit_weights : {"auto", "totals", "relative", "equal"}
+        What the estimator gets: weights that sum to n, weights of mean 1, or rows that need none.
+        "auto" takes the first for linear models, naive Bayes and k-means, and the last for
+        estimators that ignore weights.
+    strata : str or list of str, optional
+        Columns whose every group gets a row. They stay features. `fit` takes a label for each row.
     method, weights, columns, n_threads
         As for `coreset`.
     scale : bool, optional
@@ -94,6 +103,8 @@ class CoresetEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         m: int = 1000,
         *,
         loss: losses.Loss | None = None,
+        fit_weights: str = "auto",
+        strata: str | list[str] | None = None,
         method: str | Method = "balanced",
         weights: str = "importance",
         columns: Columns = None,
@@ -104,6 +115,8 @@ class CoresetEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         self.estimator = estimator
         self.m = m
         self.loss = loss
+        self.fit_weights = fit_weights
+        self.strata = strata
         self.method = method
         self.weights = weights
         self.columns = columns
@@ -111,7 +124,15 @@ class CoresetEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.n_threads = n_threads
 
-    def fit(self, X: Rows, y: PerRow = None, sample_weight: PerRow = None) -> Self:
+    def fit(
+        self,
+        X: Rows,
+        y: PerRow = None,
+        sample_weight: PerRow = None,
+        *,
+        strata: PerRow = None,
+        **params: Any,
+    ) -> Self:
         """Draws a coreset of these rows, and fits a clone of the estimator on it.
 
         Parameters
@@ -120,6 +141,10 @@ class CoresetEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             The rows, in any form that the estimator takes. It gets the drawn ones as they are.
         y, sample_weight : array_like or str, optional
             A target and a weight for each row, or the name of a column, which is then no feature.
+        strata : array_like, str or list of str, optional
+            As for `coreset`, in place of the constructor's. A column named here is no feature.
+        **params
+            For the estimator's `fit`. One with an item for each row follows the draw.
 
         Returns
         -------
@@ -131,17 +156,22 @@ class CoresetEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         ValueError
             If the estimator takes no `sample_weight`, and the weights cannot be about equal.
         """
-        named = Named().plus(X, y, sample_weight)
+        named = Named().plus(X, y, sample_weight, strata)
+        strata = self.strata if strata is None else strata
+        labels = None if strata is None else Inputs(X, strata=strata).strata
         X, y, sample_weight = named.split(X, y, sample_weight)
         X, y = self._validated(X, y, is_supervised(self.estimator))
         rng, seed = generator(self.random_state)
         c = draw_for(
             [self.estimator], X, y, self.m, sample_weight=sample_weight, loss=self.loss,
             method=self.method, weights=self.weights, columns=self.columns, scale=self.scale,
-            rng=rng, n_threads=self.n_threads,
+            fit_weights=self.fit_weights, strata=labels, rng=rng, n_threads=self.n_threads,
         )  # fmt: skip
         estimator = seeded(clone(self.estimator), seed)
-        self.estimator_ = fit_weighted(estimator, c.points, c.targets, c.weights)
+        params = drawn_arguments(params, c._draw.n, c.indices)
+        self.estimator_ = fit_weighted(
+            estimator, c.points, c.targets, c.weights, self.fit_weights, **params
+        )
         self.coreset_, self._named = c, named
         return self
 
@@ -166,6 +196,8 @@ class CoresetEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     predict_log_proba = _delegate("predict_log_proba")
     decision_function = _delegate("decision_function")
     score_samples = _delegate("score_samples")
+    aic = _delegate("aic")
+    bic = _delegate("bic")
     transform = _delegate("transform")
     inverse_transform = _delegate("inverse_transform")
 
@@ -269,7 +301,7 @@ class CoresetEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         # labels_ would be those of the coreset's rows, and easily mistaken for those of X.
         fitted = name.endswith("_") and not name.startswith("_") and name != "labels_"
         if fitted and "estimator_" in vars(self) and name != "feature_names_in_":
-            return getattr(final(self.estimator_), name)
+            return getattr(final(unlevelled(self.estimator_)), name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __sklearn_tags__(self) -> Any:

@@ -49,22 +49,28 @@ def _coded(steps: list[Any], names: Sequence[Any]) -> set[Any]:
     return set(names) if any(isinstance(step, OneHotEncoder) for step in steps) else set()
 
 
-def _terms(steps: list[Any], X: Rows, names: Sequence[Any]) -> tuple[Any, frozenset[Any]]:
-    """The `columns` and `coded` of a linear model that follows these steps."""
+def branches(estimator: Any, X: Rows, names: Sequence[Any]) -> list[tuple[list[Any], list[Any]]]:
+    """The steps that some columns of X go through, with those columns."""
+    steps = _steps(estimator)
     if not steps or not isinstance(steps[0], ColumnTransformer):
-        return None, frozenset(_coded(steps, names))
+        return [(steps, list(names))]
     first, *later = steps
-    branches = [
-        (step, {names[j] for j in _get_column_indices(X, key(X) if callable(key) else key)})
+    found = [
+        (step, [names[j] for j in _get_column_indices(X, key(X) if callable(key) else key)])
         for _, step, key in first.transformers
     ]
-    branches.append((first.remainder, set(names).difference(*(own for _, own in branches))))
-    used, coded = set(), set()
-    for step, own in branches:
-        if own and step != "drop":
-            used |= own
-            coded |= _coded(_steps(step) + later, list(own))
-    return tuple(name for name in names if name in used), frozenset(coded)
+    taken = {name for _, own in found for name in own}
+    found.append((first.remainder, [name for name in names if name not in taken]))
+    return [(_steps(step) + later, own) for step, own in found if own and step != "drop"]
+
+
+def _terms(estimator: Any, X: Rows, names: Sequence[Any]) -> tuple[Any, frozenset[Any]]:
+    """The `columns` and `coded` of a linear model, which is the last step."""
+    found = branches(estimator, X, names)
+    used = {name for _, own in found for name in own}
+    coded = frozenset(name for steps, own in found for name in _coded(steps[:-1], own))
+    chooses = isinstance(_steps(estimator)[0], ColumnTransformer)
+    return tuple(name for name in names if name in used) if chooses else None, coded
 
 
 def _loss_for(estimator: Any, X: Rows, names: Sequence[Any]) -> Own | None:
@@ -75,7 +81,7 @@ def _loss_for(estimator: Any, X: Rows, names: Sequence[Any]) -> Own | None:
     if not isinstance(model, LinearRegression | Ridge | ElasticNet | LogisticRegression):
         return None
     linear = losses.Logistic if isinstance(model, LogisticRegression) else losses.LeastSquares
-    return Own(linear(model.fit_intercept or bool(before)), *_terms(before, X, names))
+    return Own(linear(model.fit_intercept or bool(before)), *_terms(estimator, X, names))
 
 
 def _suits(loss: losses.Loss, column: Column) -> bool:

@@ -1,12 +1,11 @@
 """A grid search whose folds are cut from all rows, and then each drawn as a coreset."""
 
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.neighbors import KernelDensity
@@ -15,31 +14,22 @@ from sklearn.utils.metaestimators import available_if
 from sklearn import config_context
 
 from .. import losses
-from .._checks import integer
 from .._estimators.parts import final, seeded
-from .._estimators.weights import fit_weighted, names_weights
-from .._input.arguments import Inputs
+from .._estimators.rules import names_weights
+from .._estimators.weights import fit_weighted
 from .._input.tables import as_table
-from .._input.tables.per_row import check_order, named_columns
 from .._result.coreset import Coreset
 from .._types import Columns, Floats, Indices, PerRow, Rows, Seed
 from ..methods import Method
-from ._columns import Named, per_row
-from ._draw import draw_for, generator, is_supervised
-from ._folds import cut_folds, splits_of, splitter_for
+from ._columns import Named
+from ._draw import drawn_arguments, generator
+from ._folds import draw_folds, splits_of
 
 _PLAIN_ROWS = 4  # A scorer without weights gets this many times m, as uniform rows are noisier.
 
 
 def _take(values: Any, rows: Indices) -> Any:
     return None if values is None else as_table(values, "X").take(rows)
-
-
-def _per_row(X: Any, n: int, name: str, values: Any) -> Any:
-    values = per_row(X, name, values)
-    if values is not None and (length := as_table(values, name).n) != n:
-        raise ValueError(f"{name} has {length} rows but X has {n}. They must have the same length.")
-    return values
 
 
 class _Rows(NamedTuple):
@@ -61,6 +51,8 @@ class _Candidate:
     estimator: Any
     drawn: _Rows
     seed: int | None
+    fit_weights: str
+    arguments: dict[str, Any]  # of its fit, for the rows of the coreset
 
     def __sklearn_clone__(self) -> "_Candidate":
         return replace(self, estimator=clone(self.estimator))
@@ -74,7 +66,9 @@ class _Candidate:
 
     def fit(self, places: Indices) -> Self:
         X, y, _, weights = self.drawn.take(places)
-        fit_weighted(seeded(self.estimator, self.seed), X, y, weights)
+        arguments = drawn_arguments(self.arguments, len(self.drawn.folds), places)
+        estimator = seeded(self.estimator, self.seed)
+        self.estimator = fit_weighted(estimator, X, y, weights, self.fit_weights, **arguments)
         return self
 
 
@@ -178,7 +172,9 @@ def tune(
     groups: PerRow = None,
     sample_weight: PerRow = None,
     strata: PerRow = None,
+    params: Mapping[str, Any] | None = None,
     loss: losses.Loss | None = None,
+    fit_weights: str = "auto",
     method: str | Method = "balanced",
     weights: str = "importance",
     columns: Columns = None,
@@ -209,7 +205,9 @@ def tune(
         As for `GridSearchCV`. A scorer without `sample_weight` gets plain random rows.
     cv : int, splitter or iterable
         A number of shuffled folds, a splitter, or pairs of train and test rows of X.
-    loss, method, weights, columns, scale, random_state, n_threads
+    params : dict, optional
+        Further arguments of the estimator's `fit`. One with an item for each row follows the draw.
+    loss, fit_weights, method, weights, columns, scale, random_state, n_threads
         As for `CoresetEstimator`.
     **options
         Further arguments of `GridSearchCV`.
@@ -240,42 +238,25 @@ def tune(
             "tune takes the data, because folds cut from one coreset are not independent. Replace "
             "tune(estimator, grid, coreset(X, m, y=y)) with tune(estimator, grid, X, y, m=m)."
         )
-    table = as_table(X, "X")
-    m, n = integer("m", m), table.n
     candidates = [
-        clone(estimator).set_params(**clone(params, safe=False))
-        for params in ParameterGrid(param_grid)
+        clone(estimator).set_params(**clone(setting, safe=False))
+        for setting in ParameterGrid(param_grid)
     ]
-    for candidate in candidates:
-        if y is None and is_supervised(candidate):
-            name = type(final(candidate)).__name__
-            raise ValueError(f"{name} needs y: targets, or a column's name.")
-
-    given = {"y": y, "groups": groups, "sample_weight": sample_weight}
-    check_order({"X": X, **given, "strata": strata})
-    named = Named().plus(X, *given.values(), *named_columns(strata, table.names))
-    y, groups, sample_weight = (_per_row(X, n, *item) for item in given.items())
-    strata = Inputs(table, strata=strata).strata
-    X = named.features(X)
-
     rng, seed = generator(random_state)
-    labels = None if y is None else as_table(y, "y").values()
-    splitter = splitter_for(cv, labels, is_classifier(candidates[0]), groups, rng)
-    splitter = seeded(copy(splitter), seed)
-    grouping = {} if groups is None else {"groups": as_table(groups, "groups").values()}
-    folds, roles = cut_folds(splitter.split(np.empty((n, 0)), labels, **grouping), n, m)
-    c = draw_for(
-        candidates, X, y, m, folds=folds, strata=strata, sample_weight=sample_weight, loss=loss,
-        method=method, weights=weights, columns=columns, scale=scale, rng=rng, n_threads=n_threads,
+    c, X, y, sample_weight, named, folds, roles = draw_folds(
+        candidates, X, y, m, cv, groups, sample_weight, strata, rng, seed, loss=loss,
+        fit_weights=fit_weights, method=method, weights=weights, columns=columns, scale=scale,
+        n_threads=n_threads,
     )  # fmt: skip
-    drawn = _Rows(c.points, c.targets, folds[c.indices], c.weights)
+    drawn, n = _Rows(c.points, c.targets, folds[c.indices], c.weights), len(folds)
     rows = _plain_rows(n, _PLAIN_ROWS * m, sample_weight, rng)
     plain = _Rows(_take(X, rows), _take(y, rows), folds[rows], np.ones(len(rows)))
     splits = splits_of(roles[:, drawn.folds])
 
     scorer, scores = _scorers(candidates[0], scoring, plain)
     options.setdefault("error_score", "raise")
-    stand_in = _Candidate(estimator, drawn, seed)
+    arguments = drawn_arguments(dict(params or {}), n, c.indices)
+    stand_in = _Candidate(estimator, drawn, seed, fit_weights, arguments)
     search = CoresetSearch(stand_in, param_grid, scoring=scores, cv=splits, **options)
     with config_context(enable_metadata_routing=False):
         search.fit(np.arange(len(c)))
