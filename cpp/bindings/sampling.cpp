@@ -58,8 +58,9 @@ void bind_sampling(py::module_& module) {
       .def("probabilities", &EigenvectorChoice::probabilities, NoGil())
       .def("sample", &EigenvectorChoice::sample, "key"_a);
 
-  module.def("estimate", &estimate, "kind"_a, "q"_a, "values"_a, "groups"_a, "count"_a, "total"_a,
-             "weights"_a, "unbiased"_a, "places"_a, "own"_a, "links"_a, "swings"_a, "signs"_a);
+  module.def("estimate", &estimate, "kind"_a, "q"_a, "values"_a, "indicator"_a, "groups"_a,
+             "count"_a, "total"_a, "weights"_a, "places"_a, "given"_a, "unbiased"_a, "own"_a,
+             "links"_a, "swings"_a, "signs"_a);
   module.attr("FEW_REPLICATES") = kFewReplicates;
   module.def(
       "replicate_changes",

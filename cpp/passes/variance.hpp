@@ -12,10 +12,6 @@ namespace dppcoreset {
 constexpr double kNormal975 = 1.959963984540054;
 // The square of the 0.975-quantile of Student's t for 32 replicates, over that of the normal.
 constexpr double kFewReplicates = 1.08;
-// Skewness γ moves the 0.975-quantile z of a studentised total by γ (2z² + 1) / 6.
-constexpr double kPerSkewness = (2 * kNormal975 * kNormal975 + 1) / (6 * kNormal975);
-// The draws that miss a heavy tail look least skewed, so γ² widens further by this fitted factor.
-constexpr double kHiddenTail = 3;
 
 constexpr int kReplicates = 32;  // one in each bit of a draw's signs
 
@@ -36,11 +32,18 @@ struct Drawn {
 // A row of the coreset, as one question sees it.
 struct AskedRow {
   Index turn;  // its position in the draw
-  double value, weight, unbiased;
+  double value, weight, unbiased, given;
   bool by_chance;
 };
 // Some rows, in the draw's order.
 using AskedRows = std::vector<AskedRow>;
+
+// What a draw tells of the error of a total.
+struct Spread {
+  double error = 0, skewness = 0;
+  double student = 1;     // by which Student's t is wider than the normal law
+  double unbalanced = 1;  // the error over that of independent draws, up to 1
+};
 
 struct Variance {
   const In<Vector>& own;
@@ -95,9 +98,9 @@ struct Variance {
     return variance;
   }
 
-  // The standard error of Σ unbiased · (value − centre) over the rows, widened where the normal
-  // law would not cover. Other rows count as 0, so a small group costs little in a large coreset.
-  double spread(const AskedRows& rows, double centre, bool skewed) const {
+  // Of Σ unbiased · (value − centre) over the rows. Other rows count as 0, so a small group costs
+  // little in a large coreset.
+  Spread spread(const AskedRows& rows, double centre) const {
     const auto term = [&](const AskedRow& row) {
       return row.by_chance ? row.unbiased * (row.value - centre) : 0;
     };
@@ -132,17 +135,18 @@ struct Variance {
         replicates.col(octet) += swing * octet_signs.col(signs[turn] >> 8 * octet & 255);
       }
     }
-    if (squares == 0) return 0;
+    if (squares == 0) return {};
 
-    // When a few rows carry the variance it is itself uncertain: widen as Student's t does. Rows
+    // When a few rows carry the variance it is itself uncertain, as for Student's t. Rows
     // whose terms the balancing has cancelled carry less of it.
     const double replicated = replicates.square().mean();
     const double left = replicated < of_pairs ? replicated / of_pairs : 1;
-    double widening = squared_parts > 0 ? 1 + 2 * left * squared_parts / variance / variance : 1;
-    const double skewness = skewed ? std::abs(cubes) / (squares * std::sqrt(squares)) : 0;
-    widening += kPerSkewness * skewness + kHiddenTail * skewness * skewness;
-    variance = (variance + kFewReplicates * replicated) * widening * widening;
-    return unit * std::sqrt(std::max(variance, of_whole_rows(std::move(terms))));
+    const double student =
+        squared_parts > 0 ? 1 + 2 * left * squared_parts / variance / variance : 1;
+    variance = std::max(variance + kFewReplicates * replicated, of_whole_rows(std::move(terms)));
+    const double unbalanced = std::sqrt(std::min(variance / squares, 1.0));
+    return {unit * std::sqrt(variance), cubes / (squares * std::sqrt(squares)), student,
+            unbalanced};
   }
 };
 

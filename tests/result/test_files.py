@@ -238,8 +238,8 @@ def rewrite(path, change=lambda table: table, **keys):
 
 
 def test_a_later_version_is_refused(saved):
-    rewrite(saved, **{"dppcoreset.version": "2"})
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
+    rewrite(saved, **{"dppcoreset.version": "3"})
+    with pytest.raises(ValueError, match=r"format version 3.*Upgrade"):
         Coreset.load(saved)
 
 

@@ -13,10 +13,14 @@ VALUES = np.c_[X[:, 0], (X**2).sum(axis=1), X[:, 1] > 0, np.random.default_rng(0
 
 def coverage_and_width(coresets, values):
     """Per column: how often the interval holds the truth, and its width over the ideal one."""
-    found = np.array([[c.mean(column) for column in values[c.indices].T] for c in coresets])
-    errors, standard_errors = found[..., 0] - values.mean(axis=0), found[..., 1]
-    covered = (np.abs(errors) <= 1.96 * standard_errors).mean(axis=0)
-    return covered, standard_errors.mean(axis=0) / np.sqrt((errors**2).mean(axis=0))
+    found = np.array(
+        [[(e.value, *e.interval) for e in map(c.mean, values[c.indices].T)] for c in coresets]
+    )
+    (value, low, high), truth = found.transpose(2, 0, 1), values.mean(axis=0)
+    covered = ((low <= truth) & (truth <= high)).mean(axis=0)
+    return covered, np.median(high - low, axis=0) / (
+        3.92 * np.sqrt(((value - truth) ** 2).mean(axis=0))
+    )
 
 
 @pytest.mark.parametrize(
@@ -39,7 +43,7 @@ def test_the_estimate():
     c = coreset(X, 100, rng=0)
     estimate = c.mean(c.points[:, 0])
     assert estimate.value == pytest.approx(np.average(c.points[:, 0], weights=c.weights))
-    assert np.diff(estimate.interval) == pytest.approx(2 * 1.96 * estimate.standard_error, rel=1e-4)
+    assert 3.9 < np.diff(estimate.interval) / estimate.standard_error < 6
     assert coreset(X, 5000).mean(X[:, 0]) == pytest.approx((X[:, 0].mean(), 0))
     assert coreset(X, 1).mean([3]) == (3, np.inf)
     with pytest.raises(ValueError, match="100 values"):
@@ -57,15 +61,15 @@ def test_intervals_cover_rare_events(method):
     sampler = Sampler(rows, 300, method=method, rng=0)
     coresets = [sampler.draw() for _ in range(200)]
     assert coverage_and_width(coresets, events)[0].min() >= 0.93
-    widths = [c.mean(scattered[0][c.indices]).standard_error for c in coresets]
-    assert 0 < min(widths) <= max(widths) < 0.05
+    ends = [c.mean(scattered[0][c.indices]).interval[1] for c in coresets]
+    assert 0 < min(ends) <= max(ends) < 0.15
 
 
 def test_only_all_rows_give_an_interval_of_no_width():
     groups = np.arange(5000) % 2
     c = coreset(X, 100, strata=groups, rng=0)
     for values in (np.zeros(100), np.full(100, 1e-30), groups[c.indices]):
-        assert c.mean(values).standard_error > 0
+        assert np.diff(c.mean(values).interval) > 0
     assert coreset(X, 5000).mean(np.zeros(5000)) == (0, 0)
 
 

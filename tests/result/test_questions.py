@@ -106,7 +106,7 @@ def test_missing_values_are_skipped_however_they_are_written():
 def test_what_too_few_rows_cannot_tell():
     c, none = draw(), np.zeros(300, bool)
     assert np.isnan([*c.mean("x", where=none), *c.quantile("x", 0.5, where=none)]).all()
-    assert c.count(where=none).value == 0 < c.count(where=none).standard_error
+    assert c.count(where=none).value == 0 < c.count(where=none).interval[1]
     assert c.mean("x", where=np.arange(300) == c.weights.argmax()).standard_error == np.inf
     assert c.quantile("amount", 1) == (c.points["amount"].max(), np.inf)
 

@@ -87,7 +87,7 @@ class Summary:
         weights = self.draw.weights[self.draw.order]
         inputs = Inputs(self.points, y, weights, self.strata, first.columns, strict=False)
         inputs.y_column, inputs.weighted = first.y_column, self.weighted
-        inputs.named = first.named
+        inputs.named, inputs.census = first.named, self.draw.census[self.draw.order]
         return inputs
 
 
@@ -165,7 +165,7 @@ class Reducer:
         layout = Layout.of(inputs, data.encoding.spans if data.encoding and fixed else [], strata)
         points, targets = inputs.take(inputs.in_table(data, rows))
         return Summary(
-            in_table(draw, inputs, data), layout, inputs.weighted, points, targets, labels
+            in_table(draw, inputs, data, strata), layout, inputs.weighted, points, targets, labels
         )
 
     def _thin(self, problem: Problem, rng: np.random.Generator) -> Draw:

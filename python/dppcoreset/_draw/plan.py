@@ -8,6 +8,7 @@ import numpy as np
 
 from .._checks import integer, one_of
 from .._input.arguments import Inputs
+from .._input.groups import Groups
 from .._input.rows import Data
 from .._native import _core
 from .._result.coreset import Coreset
@@ -99,7 +100,7 @@ class Plan:
         weights = draw.weights[order] * data.weights_of(rows)
         if not isinstance(self._design, Everything):
             weights = WEIGHTINGS[request.weighting](data, request.loss, rows, weights, rng)
-        draw = in_table(draw, inputs, data)
+        draw = in_table(draw, inputs, data, self._problem.strata)
         points, targets = inputs.take(draw.rows[order])
         if earlier is not None:
             draw = earlier.then(draw)
@@ -146,8 +147,14 @@ class Plan:
         )
 
 
-def in_table(draw: Draw, inputs: Inputs, data: Data) -> Draw:
-    """A draw from `data`, with the table's positions and the user's sample weights."""
+def in_table(draw: Draw, inputs: Inputs, data: Data, strata: Groups | None) -> Draw:
+    """A draw from `data`, with the table's positions, the user's weights and the census."""
     given, rows = data.weights_of(draw.rows), inputs.in_table(data, draw.rows)
     weights = draw.weights * given * data.unit
-    return draw._replace(n=inputs.table.n, rows=rows, given=given * data.unit, weights=weights)
+    census, counted = np.zeros(len(rows)), inputs.census
+    if strata is not None:
+        counted = counted if counted is None or data.positions is None else counted[data.positions]
+        codes, firsts = np.unique(strata.codes[draw.rows], return_index=True)
+        census[firsts] = strata.totals(counted)[codes]
+    draw = draw._replace(n=inputs.table.n, rows=rows, census=census)
+    return draw._replace(given=given * data.unit, weights=weights)

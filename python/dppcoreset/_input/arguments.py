@@ -53,6 +53,7 @@ class Inputs:
         if sample_weight is not None:
             weights = self._per_row("sample_weight", sample_weight)
             self.sample_weight = non_negative(weights, "sample_weight")
+        self.census = self.sample_weight  # what each row adds to the true weight of its stratum
         self.weighted = sample_weight is not None
         weight_names = named_columns(sample_weight, self.table.names) or None
         self.named = Named(strict and columns is not None, weight_names, strata_names)

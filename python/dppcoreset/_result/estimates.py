@@ -15,8 +15,20 @@ _REPLICATES = 64
 _LARGEST_CHANGE = 0.9  # keeps every weight positive, which most models require
 
 
-class Estimate(NamedTuple):
+class _Answer(NamedTuple):
+    value: Any
+    standard_error: Any
+
+
+class Estimate(_Answer):
     """A statistic of all rows, estimated from a coreset. `float` gives its value.
+
+    Attributes
+    ----------
+    value : float, time or duration
+        The statistic of the weighted rows.
+    standard_error : float or duration
+        From this one draw.
 
     Examples
     --------
@@ -25,19 +37,24 @@ class Estimate(NamedTuple):
     [4.02, 5.98]
     """
 
-    value: float
-    """The statistic of the weighted rows."""
-    standard_error: float
-    """From this one draw, and widened where the rows are few or their values skewed."""
+    _ends: tuple[Any, Any] | None = None
+
+    @classmethod
+    def _between(cls, value: Any, standard_error: Any, low: Any, high: Any) -> Self:
+        estimate = cls(value, standard_error)
+        estimate._ends = low, high
+        return estimate
 
     @property
-    def interval(self) -> tuple[float, float]:
-        """The 95% confidence interval."""
+    def interval(self) -> tuple[Any, Any]:
+        """The 95% confidence interval. It leans with the skew, so it need not be symmetric."""
+        if self._ends is not None:
+            return self._ends
         margin = NORMAL_975 * self.standard_error
         return self.value - margin, self.value + margin
 
     def __float__(self) -> float:
-        return self.value
+        return float(self.value)
 
 
 @dataclass(frozen=True, eq=False)

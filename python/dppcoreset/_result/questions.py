@@ -8,7 +8,7 @@ import numpy as np
 from .._native import _core
 from .._types import Floats, PerRow, Rows
 from ..methods._designs import Draw
-from .estimates import NORMAL_975, Estimate, ReplicateWeights
+from .estimates import Estimate, ReplicateWeights
 from .origin import Origin
 from .selection import Grouping, read_rows
 
@@ -59,7 +59,7 @@ class Questions:
     def mean(self, values: Rows | str, *, where: PerRow = None, by: Any = None) -> Any:
         """The mean of `values` over all rows, with its standard error from this one draw.
 
-        If nearly all values are equal, the error allows for rare ones that the draw missed.
+        The interval allows for rare values that the draw missed. Values may be times or durations.
 
         Parameters
         ----------
@@ -125,14 +125,15 @@ class Questions:
         """
         if where is None and by is None and self._total is not None:
             return Estimate(self._total, 0.0)
-        return self._ask("sum", np.ones(len(self.weights)), where, by)
+        return self._ask("count", np.ones(len(self.weights)), where, by)
 
     def quantile(
         self, values: Rows | str, q: float, *, where: PerRow = None, by: Any = None
     ) -> Any:
         """The least value with a share `q` of all rows at or below it, with its standard error.
 
-        The error is infinite if too few rows lie on either side to bound the quantile.
+        The interval's ends are values of the rows, or infinite if too few rows lie on that side.
+        Values may be times or durations.
 
         Parameters
         ----------
@@ -196,17 +197,33 @@ class Questions:
         return self._origin.total if self._origin.weighted else float(self._draw.n)
 
     def _ask(self, kind: str, values: Any, where: Any, by: Any, q: float = 0) -> Any:
-        numbers, groups = read_rows(self.points, len(self.weights), values, where)
-        terms = self._total, self.weights, self._draw.weights, self._draw.places, *self._draw.terms
-        if by is None:
-            ((value, error, _),) = _core.estimate(kind, q, numbers, groups, 1, *terms).tolist()
-            return Estimate(value, error)
-        found = Grouping(self.points, by, groups == 0)
-        value, error, rows = _core.estimate(kind, q, numbers, found.codes, len(found), *terms).T
+        draw, counts = self._draw, kind == "count"
+        read, groups = read_rows(self.points, len(self.weights), values, where)
+        found = None if by is None else Grouping(self.points, by, groups == 0)
+        *answers, rows = _core.estimate(
+            "sum" if counts else kind, q, read.numbers, read.is_indicator,
+            groups if found is None else found.codes, 1 if found is None else len(found),
+            self._total, self.weights, draw.places, draw.given, draw.weights, *draw.terms,
+        ).T  # fmt: skip
+        if counts and where is None and found and self._are_strata(found):
+            exact = np.bincount(found.codes, draw.census[draw.order])
+            answers = [exact, np.zeros(len(exact)), exact, exact]
+        value, error, low, high = read.in_own_type(kind, *answers)
+        if found is None:
+            ends = (
+                own.item() if own.dtype.kind == "f" else own[0] for own in (value, error, low, high)
+            )
+            return Estimate._between(*ends)
         return found.table(
-            value=value,
-            standard_error=error,
-            low=value - NORMAL_975 * error,
-            high=value + NORMAL_975 * error,
-            rows=rows.astype(np.int64),
+            value=value, standard_error=error, low=low, high=high, rows=rows.astype(np.int64)
         )
+
+    def _are_strata(self, found: Grouping) -> bool:
+        """Whether the groups are by columns of the strata, whose totals the draw has counted."""
+        strata, names = self._origin.strata, self._origin.named.strata
+        if strata is None or np.isnan(self._draw.census).any():
+            return False
+        if names is not None and not set(found.names) <= set(names):
+            return False
+        labels = found.labels[found.codes].T
+        return all(any(np.array_equal(column, own) for own in strata.T) for column in labels)

@@ -20,7 +20,7 @@ from .._native.runtime import new_key
 from .._numerics.linalg import product
 from .._numerics.whitening import inverse_root
 from .._types import Floats, Indices
-from ._balance import all_products, products
+from ._balance import all_products, products, quantile_cuts
 from ._geometry import joined, leading_directions, weighted_rows
 from ._profile import Grids, Profile, Scores, Term
 
@@ -59,12 +59,6 @@ class _Tuning(NamedTuple):
 
 
 _TUNING = _Tuning()
-
-
-def _quantiles(values: Floats, count: int) -> Floats:
-    """One row of cuts for each column."""
-    ordered = np.sort(values[:: len(values) // (16 * count) + 1], axis=0)
-    return ordered[np.arange(1, count + 1) * len(ordered) // (count + 1)].T.copy()
 
 
 def _targets(data: Data, classes: Groups | None, sample: Pilot | None) -> _core.Features:
@@ -108,7 +102,7 @@ class _Pilot:
         shares = weights / weights.sum()
 
         linear = _ridge_fit(few, targets, shares)
-        left, cuts = targets - product(few, linear), _quantiles(few, _TUNING.cuts)
+        left, cuts = targets - product(few, linear), quantile_cuts(few, _TUNING.cuts)
         trees = _core.BoostedTrees(few, left, shares, cuts, _TUNING.trees, new_key(rng))
         low, high = (-np.inf, np.inf) if classes is None else (targets.min(), targets.max())
         self._model = partial(_core.Predicted, _core.Joined(self._x, y), linear, trees, low, high)
@@ -136,8 +130,8 @@ class _Pilot:
         """Of the chosen columns, and of the predictions."""
         x, predicted = _core.Subset(self._x, rows), _core.Subset(self._predictions, rows)
         return (
-            _core.Ranked(x, self._columns, _quantiles(self._seen[0], cuts)),
-            _core.Ranked(predicted, np.arange(predicted.cols), _quantiles(self._seen[1], cuts)),
+            _core.Ranked(x, self._columns, quantile_cuts(self._seen[0], cuts)),
+            _core.Ranked(predicted, np.arange(predicted.cols), quantile_cuts(self._seen[1], cuts)),
         )
 
     def geometry(self, rows: Indices, weights: Floats) -> _core.Features:

@@ -9,12 +9,13 @@ from .._input.scaling import by_column, robust_scaling
 from .._native import _core
 from .._types import Floats, Indices
 from ._geometry import leading_directions
-from ._profile import Balance, Profile, Scores, Term
+from ._profile import Balance, Grids, Profile, Scores, Term
 
 MOST_FEATURES = 1024  # of one term; more would gain little, as a level has about as many signs
 # Waves run in a few leading directions. From a row to the mean, they turn by these many radians.
 _WAVE_DIMENSIONS, _RADIANS = 24, np.geomspace(0.5, 8, 256)
 _WAVE_IMPORTANCE, _MEANS_IMPORTANCE = 2, 0.2
+_BINS, _MOST_BINNED, _BINS_IMPORTANCE = 128, 32, 2  # bins of a column; columns; beside other terms
 _SCALING_ROWS = 1024  # enough to find each column's spread
 
 
@@ -58,6 +59,31 @@ def column_means(data: Data) -> Balance:
         few = _core.sample_uniform(len(rows), _SCALING_ROWS, 0)[0]
         scaling = by_column(data.subset(rows[few], masses[few] / masses[few].max()))
         return [Term(_core.Subset(data.features(scaling), rows), _MEANS_IMPORTANCE)]
+
+    return balance
+
+
+def quantile_cuts(values: Floats, count: int) -> Floats:
+    """One row of cuts for each column."""
+    ordered = np.sort(values[:: len(values) // (16 * count) + 1], axis=0)
+    return ordered[np.arange(1, count + 1) * len(ordered) // (count + 1)].T.copy()
+
+
+def counts_in_bins(data: Data) -> Balance:
+    """The count in each of many bins of every column, so that groups by any column gain."""
+    spans = data.encoding.spans if data.encoding else ()
+    firsts = [span.coordinates[0] for span in spans if len(span.coordinates)]
+    columns = np.array(firsts or range(data.d))[:_MOST_BINNED]
+
+    def balance(rows: Indices, masses: Floats, rng: np.random.Generator) -> list[Grids]:
+        x = _core.Subset(data.features(), rows)
+        few = _core.Subset(x, _core.sample_uniform(len(rows), 16 * _BINS, 0)[0]).matrix()
+        ranks = _core.Ranked(x, columns, quantile_cuts(few[:, columns], 2 * _BINS - 1))
+        ones, divisions = (
+            _core.Stored((), constant=1.0, rows=len(rows)),
+            _BINS * np.eye(len(columns)),
+        )
+        return [Grids(ranks, ones, divisions, rng.random(divisions.shape), _BINS_IMPORTANCE)]
 
     return balance
 

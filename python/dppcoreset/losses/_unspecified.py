@@ -12,7 +12,7 @@ from .._input.groups import Groups, by_rarest_label
 from .._input.rows import Data
 from .._input.scaling import standardised
 from ._any_model import any_model_profile
-from ._balance import column_means, together
+from ._balance import column_means, counts_in_bins, together
 from ._base import Loss
 from ._categories import with_categories
 from ._cluster_profile import clustering_profile
@@ -103,6 +103,8 @@ class Unspecified(Loss):
             return supervised_profile(data, m, rng)
         profile = clustering_profile(data, _K, m, 2, rng, any_k=True)
         balance = together(profile.balance, column_means(data))
+        if data.has_units:  # A table is asked about groups, and a matrix seldom is.
+            balance = together(balance, counts_in_bins(data))
         return with_categories(profile._replace(balance=balance), data, m, rng)
 
     def _cost(self, theta: Any, data: Data) -> float:

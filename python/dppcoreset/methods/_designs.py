@@ -48,14 +48,15 @@ class Draw(NamedTuple):
     links: Floats
     swings: Floats
     signs: Bits
+    census: Floats  # Its sum over a stratum is that stratum's true weight, or NaN if unknown.
 
     @classmethod
     def certain(cls, n: int, rows: Indices) -> Self:
         """Rows of weight 1, with no variance."""
         given, weights, probabilities = np.ones((3, len(rows)))
-        own, links, swings = np.zeros((3, len(rows)))
+        own, links, swings, census = np.zeros((4, len(rows)))
         signs = np.zeros(len(rows), np.uint32)
-        return cls(n, rows, given, weights, probabilities, own, links, swings, signs)
+        return cls(n, rows, given, weights, probabilities, own, links, swings, signs, census)
 
     @classmethod
     def independent(cls, n: int, rows: Indices, counts: Floats, probabilities: Floats) -> Self:
@@ -129,6 +130,7 @@ class Draw(NamedTuple):
         draw = self.certain(self.n, self.rows[order])._replace(
             given=self.given[order],
             weights=self.weights[order],
+            census=self.census[order],
             probabilities=self.probabilities[order],
             own=np.append(self.own[pairs], self.own[single] + local[single]),
         )

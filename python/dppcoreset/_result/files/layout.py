@@ -57,6 +57,7 @@ def save(path: str | os.PathLike[str], contents: Contents, seen: Seen | None) ->
         "_probability": draw.probabilities[order],
         "_sample_weight": draw.given[order] if origin.weighted else None,
         "_unbiased": None if np.array_equal(draw.weights[order], weights) else draw.weights[order],
+        "_census": None if origin.strata is None else draw.census[order],
         "_order": order,
         **{f"_{term}": getattr(draw, term)[order] for term in _TERMS},
     }
@@ -107,7 +108,10 @@ def load(path: str | os.PathLike[str]) -> tuple[Contents, Seen]:
             vectors.get("unbiased", weights),
         )
         by_row = rows, given, unbiased, vectors["probability"], *(vectors[term] for term in _TERMS)
-        draw = Draw(values.read(document["settings"]["n"]), *(own[places] for own in by_row))
+        # Version 1 has no census.
+        census = vectors.get("census", np.full(len(rows), 0 if strata is None else np.nan, float))
+        n = values.read(document["settings"]["n"])
+        draw = Draw(n, *(own[places] for own in (*by_row, census)))
         return (draw, weights, points, targets, origin), seen
 
 

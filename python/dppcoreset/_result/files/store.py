@@ -19,7 +19,7 @@ from ..._types import Seen
 
 pa, pq = require("pyarrow"), require("pyarrow.parquet")
 
-VERSION = 1
+VERSION = 2
 _VERSION, _DOCUMENT, _CHECKSUM = b"dppcoreset.version", b"dppcoreset", b"dppcoreset.crc32"
 _MAGIC = b"PAR1"
 _LOCK_LETTERS = 50  # of the file's name, which may already be as long as a name can be
