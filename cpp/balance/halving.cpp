@@ -9,17 +9,19 @@ namespace {
 
 // For each bit, the rows among which a partner is sought. The last bits matter most and cost least.
 constexpr std::array<Index, 4> kWindows{32, 32, 512, 2048};
-constexpr int kUnits = 1 << kWindows.size();
 // At large m, windows shrink so that a level compares no more rows than this.
 constexpr Index kMostComparisons = 1 << 24;
 constexpr double kCellsPerDraw = 8;  // a finer tree than this rounds no better
 // Pairs are balanced together while their features, this many, stay in cache.
 constexpr Index kTogetherEntries = 1400 * 1024;
 constexpr Index kReplicatedTogether = 256;  // fewer pairs, as these are searched many times
+// From this many such parts, each is searched as many times less often. The other replicates repeat
+// its signs under coins of its own, so a total over many parts still varies in many ways.
+constexpr int kManyParts = 4;
 // A cell with fewer draws than this could not keep its own totals anyway.
 constexpr double kOwnTotalsDraws = 16;
-// Rounding to units adds about this share of the variance between neighbours of the coreset.
-constexpr double kRoundingShare = 0.35 / kUnits;
+// Rounding adds about this share of the variance between the coreset's neighbours, over the units.
+constexpr double kRoundingShare = 0.35;
 // If much of the data took part in a step, every draw would pair it alike and find the same signs,
 // and some statistic would swing with them. So the rows are first dealt at random into groups that
 // are paired apart, this many if all rows take part, and the last step searches two halves apart.
@@ -31,6 +33,7 @@ constexpr Index kProbes = 64;             // pairs of rows that imitate the erro
 struct Rounded {
   std::vector<Index> candidates, cells;
   std::vector<int> units;
+  int whole;  // the units of one draw
 
   Index size() const { return static_cast<Index>(units.size()); }
   Indices having(int bit) const {
@@ -42,14 +45,14 @@ struct Rounded {
   }
 };
 
-Rounded round_to_units(const Candidates& pool, Random& random) {
+Rounded round_to_units(const Candidates& pool, int whole, Random& random) {
   const Indices order = tree_order(pool.points, pool.masses * kCellsPerDraw, pool.ends);
-  const Eigen::ArrayXd exact = pool.masses(order) * kUnits;
+  const Eigen::ArrayXd exact = pool.masses(order) * whole;
   Eigen::ArrayXi units = exact.cast<int>();
   // Without points, a tree is a chain of duels in the order given.
   const DuelTree chain(Points(), exact - exact.floor(), pool.ends);
   for (const Index at : chain.sample(random.key()).first) ++units[at];
-  Rounded rounded;
+  Rounded rounded{{}, {}, {}, whole};
   for (Index at = 0, cell = 0; at < order.size(); ++at) {
     while (at == pool.ends[cell]) ++cell;
     if (units[at] == 0) continue;
@@ -95,25 +98,26 @@ IndexMatrix pair_up(const Points& points, const Rounded& rounded, Indices rows, 
 // The mean squared correlation between replicates, beyond what chance and any search give. A few
 // huge steps can dictate all other signs. The replicates then repeat one sum, which may be near 0
 // by luck, so the pairs must count as independent too.
-double agreement(const SignBits& signs) {
+double agreement(const SignBits& signs, int searches) {
   const auto count = static_cast<double>(signs.size());
   double squares = 0;
-  for (int shift = 1; shift < kReplicates && count > 0; ++shift) {
+  for (int shift = 1; shift < searches && count > 0; ++shift) {
     Eigen::Array<int, kReplicates, 1> unlike = decltype(unlike)::Zero();
     for (const std::uint32_t word : signs) {
-      const std::uint32_t differs = word ^ (word >> shift | word << (kReplicates - shift));
+      const std::uint32_t differs = word ^ (word >> shift);
       for (int r = 0; r < kReplicates; ++r) unlike[r] += differs >> r & 1;
     }
-    squares += (1 - 2 * unlike.cast<double>() / count).square().mean() / (kReplicates - 1);
+    squares += (1 - 2 * unlike.cast<double>() / count).head(searches - shift).square().sum();
   }
-  return std::max(squares - 1 / count - kUsualAgreement, 0.0);
+  return std::max(squares / (searches * (searches - 1) / 2) - 1 / count - kUsualAgreement, 0.0);
 }
 
 // The drawn rows in their pairs, and then singly.
 Drawn with_errors(const Candidates& pool, Rounded& rounded, const IndexMatrix& pairs,
-                  const SignBits& signs) {
-  Drawn drawn(rounded.having(kUnits).size());
-  const double link = kRoundingShare + std::min(2 * agreement(signs), 1.0);
+                  const SignBits& signs, int searches) {
+  Drawn drawn(rounded.having(rounded.whole).size());
+  const double link =
+      kRoundingShare / rounded.whole + std::min(2 * agreement(signs, searches), 1.0);
   Index turn = 0;
   for (Index p = 0; p < pairs.rows(); ++p, turn += 2) {
     for (const Index side : {0, 1}) {
@@ -125,7 +129,7 @@ Drawn with_errors(const Candidates& pool, Rounded& rounded, const IndexMatrix& p
     drawn.swings.segment<2>(turn).setConstant(std::sqrt(uncertain));
     drawn.signs.segment<2>(turn) << signs[p], ~signs[p];
   }
-  for (const Index single : rounded.having(kUnits)) {
+  for (const Index single : rounded.having(rounded.whole)) {
     const Index row = drawn.rows[turn] = rounded.candidates[single];
     drawn.own[turn++] = 1 - pool.masses[row] + pool.thinned[row];
   }
@@ -135,7 +139,7 @@ Drawn with_errors(const Candidates& pool, Rounded& rounded, const IndexMatrix& p
 }  // namespace
 
 Drawn sample_balanced(const Candidates& pool, const std::vector<DenseTerm>& terms,
-                      const std::vector<Grids>& grids, Index n, Key key) {
+                      const std::vector<Grids>& grids, Index n, int levels, Key key) {
   const Index size = pool.masses.size();
   require(pool.weights.size() == size && pool.thinned.size() == size && n > 0, "sizes must agree");
   for (const DenseTerm& term : terms) {
@@ -146,7 +150,8 @@ Drawn sample_balanced(const Candidates& pool, const std::vector<DenseTerm>& term
             "each grid must have every candidate");
   }
   Random random(key);
-  Rounded rounded = round_to_units(pool, random);
+  require(levels >= 1 && levels <= static_cast<int>(kWindows.size()), "there are too many levels");
+  Rounded rounded = round_to_units(pool, 1 << levels, random);
   if (rounded.size() == 0) return Drawn(0);  // only rounding error was left to chance
   const Points points = pool.points(rounded.candidates, Eigen::placeholders::all);
   const Vector probe_sizes = add_probes(pool, rounded, random);
@@ -160,31 +165,34 @@ Drawn sample_balanced(const Candidates& pool, const std::vector<DenseTerm>& term
     for (; end < rounded.size() && rounded.cells[end] == rounded.cells[begin]; ++end) {
       units += rounded.units[end];
     }
-    if (units >= kOwnTotalsDraws * kUnits) own_totals.segment(begin, end - begin).fill(count++);
+    if (units >= kOwnTotalsDraws * rounded.whole)
+      own_totals.segment(begin, end - begin).fill(count++);
   }
 
   const Index together = kTogetherEntries / totals.entries() + 1;
   const RowMatrix no_aim = RowMatrix::Zero(1, totals.dense.cols());
   Index deals = 1;
-  for (int level = 0, bit = 1; bit < kUnits; ++level, bit *= 2) {
+  for (int level = static_cast<int>(kWindows.size()) - levels, bit = 1; bit < rounded.whole;
+       ++level, bit *= 2) {
     const Indices odd = rounded.having(bit);
     deals = std::max<Index>(ceil_div(kMostDeals * odd.size(), n), 1);
     const IndexMatrix pairs = pair_up(points, rounded, odd, deals, kWindows[level], random);
-    const bool in_halves = deals > 1 && 2 * bit == kUnits;
+    const bool in_halves = deals > 1 && 2 * bit == rounded.whole;
     const Index most = in_halves ? std::min(together, pairs.rows() / 2 + 1) : together;
-    const SignBits first_gains =
-        balanced_signs(totals, pairs, own_totals, no_aim, most, random.key());
+    const SignBits signs = balanced_signs(totals, pairs, own_totals, no_aim, most, random.key());
     for (Index p = 0; p < pairs.rows(); ++p) {
-      rounded.units[pairs(p, 0)] += first_gains[p] ? bit : -bit;
-      rounded.units[pairs(p, 1)] -= first_gains[p] ? bit : -bit;
+      rounded.units[pairs(p, 0)] += signs[p] & 1 ? bit : -bit;
+      rounded.units[pairs(p, 1)] -= signs[p] & 1 ? bit : -bit;
     }
   }
 
   // Halving the coreset once more, many times over, shows how large such a step's error is. Each
   // of those halvings aims at an error like that of thinning, so they show that too.
-  const IndexMatrix pairs =
-      pair_up(points, rounded, rounded.having(kUnits), deals, 2 * kReplicatedTogether, random);
-  RowMatrix aims = RowMatrix::Zero(kReplicates, totals.dense.cols());
+  const IndexMatrix pairs = pair_up(points, rounded, rounded.having(rounded.whole), deals,
+                                    2 * kReplicatedTogether, random);
+  const Index parts = ceil_div(pairs.rows(), kReplicatedTogether);
+  const int searches = parts < kManyParts ? kReplicates : kReplicates / kManyParts;
+  RowMatrix aims = RowMatrix::Zero(searches, totals.dense.cols());
   Reader read(totals.dense);
   for (Index probe = 0; probe < probe_sizes.size(); ++probe) {
     const Lane* two = read({rounded.size() + 2 * probe, 2});
@@ -195,7 +203,7 @@ Drawn sample_balanced(const Candidates& pool, const std::vector<DenseTerm>& term
   }
   const SignBits signs =
       balanced_signs(totals, pairs, own_totals, aims, kReplicatedTogether, random.key());
-  return with_errors(pool, rounded, pairs, signs);
+  return with_errors(pool, rounded, pairs, signs, searches);
 }
 
 }  // namespace dppcoreset

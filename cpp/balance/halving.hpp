@@ -24,6 +24,6 @@ struct Candidates {
 
 // `n` is the number of rows that the candidates stand for.
 Drawn sample_balanced(const Candidates& candidates, const std::vector<DenseTerm>& terms,
-                      const std::vector<Grids>& grids, Index n, Key key);
+                      const std::vector<Grids>& grids, Index n, int levels, Key key);
 
 }  // namespace dppcoreset

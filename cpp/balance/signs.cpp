@@ -108,9 +108,6 @@ std::vector<float> search(const Steps& steps, Eigen::RowVectorXf sum, Random ran
       ++flips;
     }
   }
-  if (random.uniform() < 0.5) {
-    for (float& sign : signs) sign = -sign;
-  }
   return signs;
 }
 
@@ -128,7 +125,10 @@ SignBits balanced_signs(const Totals& totals, const IndexMatrix& pairs, const La
       Eigen::RowVectorXf start = Eigen::RowVectorXf::Zero(steps.sum_size());
       start.head(aims.cols()) = (aims.row(r) / std::sqrt(static_cast<double>(parts))).cast<float>();
       const std::vector<float> signs = search(steps, std::move(start), Random(keys.key()));
-      for (Index j = 0; j < size; ++j) bits[begin + j] |= std::uint32_t{signs[j] > 0} << r;
+      std::uint32_t copies = 0;
+      for (Index copy = r; copy < 32; copy += aims.rows()) copies |= 1u << copy;
+      const auto coins = static_cast<std::uint32_t>(keys.key()) & copies;
+      for (Index j = 0; j < size; ++j) bits[begin + j] |= signs[j] > 0 ? coins : coins ^ copies;
     }
   });
   return bits;

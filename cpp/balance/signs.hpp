@@ -11,9 +11,10 @@
 namespace dppcoreset {
 
 // Makes up to 32 independent searches, one for each row of `aims`, which the sum should come near
-// up to its sign. Bit r of word j is set if search r gives pair j the sign +1. Consecutive pairs
-// are balanced together, `together` of them at most, and such parts share the aims' squares.
-// Rows that share a number in `own_totals`, other than −1, are also balanced among themselves.
+// up to its sign. Bit r of word j is set if search r, modulo their number, gives pair j the sign +1
+// under that bit's own coin. Consecutive pairs are balanced together, `together` of them at most,
+// and such parts share the aims' squares. Rows that share a number in `own_totals`, other than −1,
+// are also balanced among themselves.
 SignBits balanced_signs(const Totals& totals, const IndexMatrix& pairs, const Labels& own_totals,
                         const RowMatrix& aims, Index together, Key key);
 

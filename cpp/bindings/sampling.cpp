@@ -33,14 +33,15 @@ using GridsTuple = std::tuple<const Features*, const Features*, RowMatrix, RowMa
 static auto balanced(const In<Points>& points, const In<Vector>& masses, const In<Vector>& weights,
                      const In<Vector>& thinned, const In<Indices>& ends,
                      const std::vector<TermTuple>& given_terms,
-                     const std::vector<GridsTuple>& given_grids, Index n, Key key) {
+                     const std::vector<GridsTuple>& given_grids, Index n, int levels, Key key) {
   std::vector<DenseTerm> terms;
   for (const auto& [features, importance] : given_terms) terms.push_back({features, importance});
   std::vector<Grids> grids;
   for (const auto& [ranks, amounts, divisions, shifts, importance] : given_grids) {
     grids.push_back({ranks, amounts, divisions, shifts, importance});
   }
-  return as_tuple(sample_balanced({points, masses, weights, thinned, ends}, terms, grids, n, key));
+  return as_tuple(
+      sample_balanced({points, masses, weights, thinned, ends}, terms, grids, n, levels, key));
 }
 
 void bind_sampling(py::module_& module) {
@@ -75,7 +76,7 @@ void bind_sampling(py::module_& module) {
   module.def("marginal_scales", &marginal_scales, "masses"_a, "ends"_a, "totals"_a, NoGil());
   module.def("thin", &thin, "scores"_a, "weights"_a, "cells"_a, "levels"_a, "key"_a, NoGil());
   module.def("sample_balanced", &balanced, "points"_a, "masses"_a, "weights"_a, "thinned"_a,
-             "ends"_a, "terms"_a, "grids"_a, "n"_a, "key"_a, NoGil());
+             "ends"_a, "terms"_a, "grids"_a, "n"_a, "levels"_a, "key"_a, NoGil());
   module.def("pair_rows", &pair_rows, "points"_a, "ends"_a, NoGil());
   py::class_<DuelTree>(module, "DuelTree")
       .def(py::init<const In<Points>&, const In<Vector>&, const In<Indices>&>(), "points"_a,

@@ -195,7 +195,8 @@ class Questions {
         share += row.value * row.unbiased / masses.unbiased;
       }
       const Spread spread = variance_.spread(side, share);
-      margin = std::max(margin, kNormal975 * spread.student * spread.error / masses.unbiased);
+      margin =
+          std::max(margin, kNormal975 * std::sqrt(spread.student) * spread.error / masses.unbiased);
     }
     const double low = at(q - margin), high = at(q + margin);
     return {value, (high - low) / (2 * kNormal975), low, high};

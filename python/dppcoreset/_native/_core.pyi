@@ -253,6 +253,7 @@ def sample_balanced(
     terms: Sequence[tuple[Features, float]],
     grids: Sequence[tuple[Features, Features, Floats, Floats, float]],
     n: int,
+    levels: int,
     key: int,
 ) -> _Drawn: ...
 def pair_rows(points: Points, ends: Indices) -> Indices: ...

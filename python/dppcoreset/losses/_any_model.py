@@ -47,7 +47,7 @@ class _Tuning(NamedTuple):
     further_spread: float = 0.4  # of each further part, beside the ranks
     # The balance
     fine_cuts: int = 255
-    grids: int = 64
+    grids: int = 32
     most_sides: int = 4
     most_draws: int = 32  # A grid's cell expects from one drawn row up to this many.
     most_divisions: int = 64
@@ -184,4 +184,4 @@ def any_model_profile(
 ) -> Profile:
     """The targets are `classes`, or if that is None, numbers."""
     pilot = _Pilot(data, classes, m, rng)
-    return Profile(pilot.scores(), pilot.geometry, pilot.balance, classes)
+    return Profile(pilot.scores(), pilot.geometry, pilot.balance, classes, is_flexible=True)

@@ -15,7 +15,7 @@ MOST_FEATURES = 1024  # of one term; more would gain little, as a level has abou
 # Waves run in a few leading directions. From a row to the mean, they turn by these many radians.
 _WAVE_DIMENSIONS, _RADIANS = 24, np.geomspace(0.5, 8, 256)
 _WAVE_IMPORTANCE, _MEANS_IMPORTANCE = 2, 0.2
-_BINS, _MOST_BINNED, _BINS_IMPORTANCE = 128, 32, 2  # bins of a column; columns; beside other terms
+_BINS, _MOST_BINNED, _BINS_IMPORTANCE = 128, 32, 1  # bins of a column; columns; beside other terms
 _SCALING_ROWS = 1024  # enough to find each column's spread
 
 

@@ -66,4 +66,5 @@ def with_categories(profile: Profile, data: Data, m: int, rng: np.random.Generat
     geometry = side_by_side(
         weighted_vectors(values, _TUNING.dimensions), others, _TUNING.other_spread
     )
+    # Questions by group gain from every digit of balance, so this is no flexible profile.
     return Profile(scores, geometry, together(profile.balance, balance), profile.classes)

@@ -132,12 +132,14 @@ Balance = Callable[[Indices, Floats, np.random.Generator], Sequence[Term | Grids
 
 class Profile(NamedTuple):
     """Only `scores` are fitted at once: a method that needs no more calls neither function.
-    `classes` are groups that should each have a row in the coreset."""
+    `classes` are groups that should each have a row in the coreset. A profile `is_flexible` if it
+    is for models whose own noise hides the last digits of balance."""
 
     scores: Scores
     geometry: Geometry
     balance: Balance
     classes: Groups | None = None
+    is_flexible: bool = False
 
     def flat(self, data: Data) -> "Profile":
         """Favours no row. Unlike `weights="equal"`, it still makes room for a rare class."""
@@ -151,4 +153,5 @@ class Profile(NamedTuple):
             lambda few, weights: geometry(rows[few], weights),
             lambda few, masses, rng: balance(rows[few], masses, rng),
             self.classes and self.classes.subset(rows),
+            self.is_flexible,
         )

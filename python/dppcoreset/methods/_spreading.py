@@ -14,14 +14,18 @@ from ._cells import Candidates, CellDesign, Choice
 from ._designs import Design, Problem
 
 _LEAST_ROWS_PER_DRAW = 16
-_POOL_ROWS = 2**22  # beyond this, fewer rows are kept per draw, so time and memory stay bounded
+# Each of these is for a flexible profile, and then for any other. Beyond the pool's rows, fewer are
+# kept per draw, so time and memory stay bounded. A balanced draw halves its rows once a level.
+_POOL_ROWS, _LEVELS = {True: 2**18, False: 2**22}, {True: 3, False: 4}
 
 
 def _rows_per_draw(problem: Problem) -> float:
     """The pool's size matters less in more dimensions, where more variance is left anyway."""
     d = problem.data.d
     wanted = 512 if d <= 2 else 256 if d <= 4 else 128 if d <= 128 else 64
-    return min(max(_POOL_ROWS / problem.m, _LEAST_ROWS_PER_DRAW), wanted)
+    return min(
+        max(_POOL_ROWS[problem.profile.is_flexible] / problem.m, _LEAST_ROWS_PER_DRAW), wanted
+    )
 
 
 def _points(problem: Problem, candidates: Candidates) -> Points:
@@ -70,9 +74,9 @@ class Balanced(Spreading):
             wanted = problem.profile.balance(rows, masses * weights, np.random.default_rng(key))
             terms = [term for term in wanted if isinstance(term, Term)]
             grids = [term for term in wanted if isinstance(term, Grids)]
-            n = problem.data.n
+            n, levels = problem.data.n, _LEVELS[problem.profile.is_flexible]
             return _core.sample_balanced(
-                points, masses, weights, thinned, ends, terms, grids, n, key
+                points, masses, weights, thinned, ends, terms, grids, n, levels, key
             )
 
         return choose
