@@ -1,5 +1,6 @@
 #include "bindings/bindings.hpp"
 #include "select/cover.hpp"
+#include "select/farthest.hpp"
 
 namespace dppcoreset {
 namespace {
@@ -22,6 +23,7 @@ void bind_cover(py::module_& module, const char* name) {
 void bind_select(py::module_& module) {
   bind_cover<double>(module, "Cover");
   bind_cover<float>(module, "RoughCover");
+  module.def("pick_farthest", &pick_farthest, "x"_a, "costs"_a, "m"_a, NoGil());
 }
 
 }  // namespace dppcoreset

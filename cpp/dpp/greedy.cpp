@@ -32,14 +32,12 @@ class LazyCholesky {
   virtual bool add(Index row) = 0;
 
  protected:
-  LazyCholesky(const Features& rows, Index capacity, double noise)
-      : rows_(rows),
-        noise_(noise),
-        lengths_(rows.rows()),
-        residuals_(Vector::Ones(rows.rows())),
-        seen_(Indices::Zero(rows.rows())),
-        lower_(capacity, capacity),
-        read_(rows) {}
+  LazyCholesky(Index n, Index capacity, double noise)
+      : noise_(noise),
+        lengths_(n),
+        residuals_(Vector::Ones(n)),
+        seen_(Indices::Zero(n)),
+        lower_(capacity, capacity) {}
 
   // The error that the entries' rounding leaves in the residual of a row with these coordinates.
   // It grows with a, the combination of the pivots' rows that is nearest to the row.
@@ -60,22 +58,20 @@ class LazyCholesky {
     return true;
   }
 
-  auto read_row(Index row) { return row_of(read_({0, 1, &row}), 0, rows_.cols()); }
-
-  const Features& rows_;
   double noise_;
   Vector lengths_, residuals_;
   Indices seen_;
   std::vector<Index> pivots_;
   RowMatrix lower_;  // the Cholesky factor of the pivots' own kernel
-  Reader read_;
 };
 
 // With an orthonormal basis e_k of the pivots, r_i = 1 − Σ (e_k · u_i)². O(n + m p) memory.
 class FeatureCholesky final : public LazyCholesky {
  public:
   FeatureCholesky(const Features& rows, Index capacity, double precision)
-      : LazyCholesky(rows, capacity, 4 * precision * precision),
+      : LazyCholesky(rows.rows(), capacity, 4 * precision * precision),
+        rows_(rows),
+        read_(rows),
         span_(rows.cols(), capacity),
         panels_(RowMatrix::Zero(ceil_div(capacity, kWidth) * rows.cols(), kWidth)) {
     for_each_block(rows, 0, [&](const Selection& some, const Lane* block) {
@@ -103,7 +99,7 @@ class FeatureCholesky final : public LazyCholesky {
   }
 
   bool add(Index row) override {
-    const Vector unit = read_row(row) / lengths_[row];
+    const Vector unit = row_of(read_({0, 1, &row}), 0, rows_.cols()) / lengths_[row];
     const Index k = size();
     if (!accept(row, span_.vectors().transpose() * unit)) return false;
     require(span_.add(unit, 0), "a pivot must lie outside the span");
@@ -157,6 +153,8 @@ class FeatureCholesky final : public LazyCholesky {
     return squared_norms(block, p);
   }
 
+  const Features& rows_;
+  Reader read_;
   Span span_;
   RowMatrix panels_;  // the basis again, kWidth vectors at a time, as Tile reads it
 };
@@ -164,45 +162,61 @@ class FeatureCholesky final : public LazyCholesky {
 // Row i of the factor C grows as far as it is needed, and r_i = 1 − |C_i|². O(n m) memory.
 class KernelCholesky final : public LazyCholesky {
  public:
-  KernelCholesky(const Features& kernel, Index capacity, double precision)
-      : LazyCholesky(kernel, capacity, 4 * precision),
-        cosines_(kernel.rows(), capacity),
-        factor_(kernel.rows(), capacity) {
-    require(kernel.rows() == kernel.cols(), "the kernel must be square");
-    for_each_block(kernel, 0, [&](const Selection& some, const Lane* block) {
-      for (Index i = 0; i < some.count; ++i) {
-        if (block[some[i]][i] < 0) refuse("positive semi-definite", some[i]);
-        lengths_[some[i]] = std::sqrt(block[some[i]][i]);
-      }
-    });
+  KernelCholesky(const Kernel& kernel, Index capacity)
+      : LazyCholesky(kernel.diagonal.size(), capacity, kernel.noise),
+        kernel_(kernel),
+        factor_(kernel.diagonal.size(), capacity) {
+    if (Index row; kernel.diagonal.minCoeff(&row) < 0) refuse("positive semi-definite", row);
+    lengths_ = kernel.diagonal.cwiseSqrt();
   }
 
   void update(const Index* list, Index count) override {
-    Chunks(count, static_cast<double>(kBlockRows * size())).each([&](const Chunk& chunk) {
-      for (Index at = chunk.begin; at < chunk.end; ++at) update_row(list[at]);
-    });
+    // Rows that have seen as many pivots need the same entries.
+    Indices rows = Indices::Map(list, count);
+    std::stable_sort(rows.begin(), rows.end(),
+                     [&](Index a, Index b) { return seen_[a] < seen_[b]; });
+    for (Index start = 0, some = 0; start < count; start += some) {
+      const Index first = seen_[rows[start]], half_seen = (first + size()) / 2;
+      if (first == size()) break;
+      for (some = 0; start + some < count && some * (size() - first) < kEntriesAtOnce;) {
+        if (seen_[rows[start + some]] > half_seen) break;
+        ++some;
+      }
+      const RowMatrix entries =
+          kernel_.entries(rows.segment(start, some), pivots().tail(size() - first));
+      Chunks(some, static_cast<double>(entries.cols() * size())).each([&](const Chunk& chunk) {
+        for (Index at = chunk.begin; at < chunk.end; ++at)
+          update_row(rows[start + at], &entries(at, 0), first);
+      });
+    }
   }
 
   bool add(Index row) override {
-    const Index t = size();
-    if (!accept(row, factor_.row(row).head(t))) return false;
-    cosines_.col(t) = (read_row(row) / lengths_[row]).cwiseQuotient(lengths_);
-    for (Index k = 0; k < t; ++k) {
-      const double gap = std::abs(cosines_(row, k) - cosines_(pivots_[k], t));
+    if (size() > 0) {
+      const Indices one = Indices::Constant(1, row);
+      const Vector gaps =
+          kernel_.entries(one, pivots()).transpose() - kernel_.entries(pivots(), one);
+      const double gap =
+          gaps.cwiseQuotient(lengths_(pivots())).cwiseAbs().maxCoeff() / lengths_[row];
       if (gap > kBeyondRounding * noise_) refuse("symmetric", row);
     }
-    return true;
+    return accept(row, factor_.row(row).head(size()));
   }
 
  private:
   // A computed kernel may be off by many roundings, and must not be refused for that.
   static constexpr double kBeyondRounding = 1000;
+  static constexpr Index kEntriesAtOnce = 1 << 19;
 
-  void update_row(Index i) {
+  Indices::ConstMapType pivots() const { return Indices::Map(pivots_.data(), size()); }
+
+  // `entries` are the row's with the pivots from `first` on.
+  void update_row(Index i, const double* entries, Index first) {
     auto own = factor_.row(i);
     for (Index k = seen_[i]; k < size(); ++k) {
       // C_ik = (u_i · u_pivot − Σ_{j<k} C_ij C_pivot,j) / C_pivot,k
-      own[k] = (cosines_(i, k) - own.head(k).dot(lower_.row(k).head(k))) / lower_(k, k);
+      const double cosine = entries[k - first] / lengths_[pivots_[k]] / lengths_[i];
+      own[k] = (cosine - own.head(k).dot(lower_.row(k).head(k))) / lower_(k, k);
       residuals_[i] -= own[k] * own[k];
     }
     seen_[i] = size();
@@ -217,9 +231,29 @@ class KernelCholesky final : public LazyCholesky {
                                 " shows that it is not.");
   }
 
-  Matrix cosines_;  // u_i · u_pivot, a column per pivot
+  const Kernel& kernel_;
   RowMatrix factor_;
 };
+
+// A stored matrix as a Kernel. An entry is read from the row of its column, and each row once.
+Kernel stored_kernel(const Features& matrix, double noise) {
+  require(matrix.rows() == matrix.cols(), "the kernel must be square");
+  Vector diagonal(matrix.rows());
+  for_each_block(matrix, 0, [&](const Selection& some, const Lane* block) {
+    for (Index i = 0; i < some.count; ++i) diagonal[some[i]] = block[some[i]][i];
+  });
+  auto entries = [&matrix, known = std::map<Index, Vector>()](const Indices& rows,
+                                                              const Indices& columns) mutable {
+    RowMatrix values(rows.size(), columns.size());
+    for (Index j = 0; j < columns.size(); ++j) {
+      Vector& own = known[columns[j]];
+      if (own.size() == 0) own = row_of(Reader(matrix)({0, 1, &columns[j]}), 0, matrix.cols());
+      values.col(j) = own(rows);
+    }
+    return values;
+  };
+  return {diagonal, entries, noise};
+}
 
 // The log of each row's last known gain, and the largest in each run of rows. A heap would be
 // simpler, but under flat qualities most rows pass through it, one by one and in no order.
@@ -328,6 +362,14 @@ Indices pick_greedily(LazyCholesky&& cholesky, Index n, Weights quality, const I
 
 }  // namespace
 
+Indices greedy_points(const Kernel& kernel, Weights quality, const In<Indices>& given, Index m) {
+  const Index n = kernel.diagonal.size();
+  require(m >= 0 && m <= n, "m must lie between 0 and the number of rows");
+  require_weights(quality, n);
+  require_range(given, n);
+  return pick_greedily(KernelCholesky(kernel, std::min(m + given.size(), n)), n, quality, given, m);
+}
+
 Indices greedy_subset(const Features& rows, bool is_kernel, Weights quality,
                       const In<Indices>& given, Index m, double precision) {
   const Index n = rows.rows();
@@ -338,7 +380,7 @@ Indices greedy_subset(const Features& rows, bool is_kernel, Weights quality,
   // The arithmetic here adds a few roundings of its own to those of the entries.
   precision = std::max(precision, 16 * std::numeric_limits<double>::epsilon());
   return is_kernel
-             ? pick_greedily(KernelCholesky(rows, capacity, precision), n, quality, given, m)
+             ? greedy_points(stored_kernel(rows, 4 * precision), quality, given, m)
              : pick_greedily(FeatureCholesky(rows, capacity, precision), n, quality, given, m);
 }
 

@@ -1,7 +1,7 @@
 // The greedy most probable subset of diag(q) L diag(q): pivoted Cholesky, largest pivot first.
 #pragma once
 
-#include "features/features.hpp"
+#include "dpp/kernel.hpp"
 
 namespace dppcoreset {
 
@@ -9,5 +9,8 @@ namespace dppcoreset {
 // `rows` is L if `is_kernel`, and otherwise Ψ with L = Ψ Ψᵀ. `precision` is that of its entries.
 Indices greedy_subset(const Features& rows, bool is_kernel, Weights quality,
                       const In<Indices>& given, Index m, double precision);
+
+// The same for a kernel whose entries are computed as they are needed.
+Indices greedy_points(const Kernel& kernel, Weights quality, const In<Indices>& given, Index m);
 
 }  // namespace dppcoreset

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
@@ -256,6 +256,18 @@ def sample_balanced(
     levels: int,
     key: int,
 ) -> _Drawn: ...
+def pick_farthest(x: Floats, costs: Floats, m: int) -> Indices: ...
+
+class Kernel:
+    @overload
+    def __init__(self, x: Features, noise: float) -> None: ...
+    @overload
+    def __init__(
+        self, diagonal: Floats, entries: Callable[[Indices, Indices], Floats], noise: float
+    ) -> None: ...
+
+def sample_by_walk(kernel: Kernel, masses: Floats, m: int, steps: int, key: int) -> Indices: ...
+def greedy_points(kernel: Kernel, quality: Floats | None, given: Indices, m: int) -> Indices: ...
 def pair_rows(points: Points, ends: Indices) -> Indices: ...
 def assign(
     rows: Features,

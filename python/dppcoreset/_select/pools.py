@@ -42,6 +42,21 @@ def representatives(data: Data, m: int, given: Indices, rng: np.random.Generator
     return picks
 
 
+def farthest(data: Data, m: int, given: Indices, rng: np.random.Generator) -> Indices:
+    """As `representatives`, but each is the row farthest from the others. That needs all rows."""
+    scaling = distance_scaling(data)
+    x = data.features(scaling).matrix()
+    if len(given):
+        costs = _costs(data, given, scaling)
+    else:
+        costs = np.full(data.n, np.finfo(float).max)
+        centred = _core.Stored((x,), x.mean(axis=0), np.ones(x.shape[1]))
+        costs[squared_norms(centred).argmax()] = np.inf
+    picks = _core.pick_farthest(x, costs, m)
+    picks = picks if data.positions is None else data.positions[picks]
+    return picks[~np.isin(picks, given)]
+
+
 def _pool(data: Data, scores: Floats, size: int, rng: np.random.Generator) -> Pilot:
     """About `size` distinct rows, as draws with replacement could all fall on a few heavy ones."""
     rows = np.flatnonzero(scores)

@@ -5,14 +5,14 @@ from collections.abc import Set
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import integer, positions
+from .._checks import integer, one_of, positions
 from .._chunked.lazy import is_lazy
 from .._input.arguments import Inputs
 from .._input.tables import is_dask
 from .._types import Columns, Indices, PerRow, Rows, Seed
 from ..losses import Loss
 from ..losses._unspecified import Unspecified
-from .pools import representatives
+from .pools import farthest, representatives
 
 
 class _Distances(Unspecified):
@@ -26,6 +26,7 @@ def select(
     X: Rows,
     m: int,
     *,
+    objective: str = "facility",
     given: ArrayLike | Set[int] | None = None,
     sample_weight: PerRow = None,
     columns: Columns = None,
@@ -46,6 +47,9 @@ def select(
         Any table in memory, with its text, times and gaps.
     m : int
         The number of rows. If no more than m can be chosen, all of those are returned.
+    objective : {"facility", "farthest"}
+        "farthest" is greedy k-centre, which covers the outliers: each pick is the row farthest from
+        those chosen. With none given, the first is the farthest from the mean. It is not random.
     given : array_like or set of int, optional
         The positions of rows already chosen. They count as representatives, and are never returned.
     sample_weight : array or str, optional
@@ -76,6 +80,7 @@ def select(
     [5]
     """
     m, generator = integer("m", m), np.random.default_rng(rng)
+    search = one_of("objective", objective, {"facility": representatives, "farthest": farthest})
     if is_dask(X) or is_lazy(X):
         raise TypeError(
             "select needs X in memory, but it is lazy. Collect it, or draw c = coreset(X, 40 * m) "
@@ -86,7 +91,7 @@ def select(
     with inputs.call(n_threads, progress):
         data, _ = _Distances()._checked(inputs, scale)
         m = min(m, data.n)
-        picks = representatives(data, m, np.unique(chosen), generator)
+        picks = search(data, m, np.unique(chosen), generator)
     if len(picks) == m:
         return picks
     # Every row that is left equals a chosen one, so each is as good a pick as any other.

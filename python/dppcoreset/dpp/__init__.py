@@ -6,5 +6,15 @@ from ._greedy import greedy
 from ._marginal import MarginalDPP
 from ._projection import ProjectionDPP
 from ._tree import TreeDPP
+from ._walk import KernelDPP
 
-__all__ = ["DPP", "FixedSizeDPP", "LEnsemble", "MarginalDPP", "ProjectionDPP", "TreeDPP", "greedy"]
+__all__ = [
+    "DPP",
+    "FixedSizeDPP",
+    "KernelDPP",
+    "LEnsemble",
+    "MarginalDPP",
+    "ProjectionDPP",
+    "TreeDPP",
+    "greedy",
+]

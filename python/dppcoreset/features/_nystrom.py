@@ -6,30 +6,21 @@ diagonal, then accepted or rejected. That keeps the law, and one pass serves man
 """
 
 import warnings
-from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import MAX_ENTRIES, integer, positive_number, within_limit
 from .._input.arguments import Inputs
-from .._input.pilots import draw_pilot
-from .._input.rows import Data
-from .._input.tables import real_array
 from .._native import _core
 from .._native.runtime import new_key
-from .._numerics.linalg import EPSILON
 from .._types import NO_INDICES, Floats, Indices, Rows, Seed
-from ._fourier import in_units_of
+from ._kernels import Kernel, kernel_of, not_semi_definite
 
 _PIVOTS_A_PASS = 64  # The substitution among one pass's pivots costs the square of this.
 _CANDIDATES_A_PIVOT = 2
-_PILOT = 256  # The median distance among this many rows is good to a few per cent.
-_DIAGONAL_BLOCK = 128  # A function gives a whole square for the sake of its diagonal.
-_ENTRIES_A_CALL = 2**19  # A function's temporaries of this size stay in the cache.
-_ROUNDINGS = 32  # A residual within this many roundings of the diagonal is noise.
-_LEAST_NOISE = 1e-12  # Small pivots amplify the rounding of doubles to about this.
 
 
 class NystromFeatures(np.ndarray[Any, np.dtype[np.float64]]):
@@ -71,71 +62,6 @@ class NystromFeatures(np.ndarray[Any, np.dtype[np.float64]]):
 
     def __setstate__(self, state: Any) -> None:
         vars(self).update(state)
-
-
-class _Kernel(Protocol):
-    diagonal: Floats
-    noise: float  # A residual under this share of its diagonal entry is rounding error.
-
-    def among(self, rows: Indices) -> Floats:
-        """K on these rows and columns."""
-
-    def columns(self, pivots: Indices) -> Iterator[tuple[slice, _core.Features]]:
-        """These columns of K, a range of rows at a time."""
-
-
-class _Gaussian:
-    def __init__(self, data: Data, tau: float) -> None:
-        # Centring on a row keeps the division by τ from rounding away small differences.
-        origin = _rows(data.features(), np.zeros(1, np.int64))[0]
-        self._x = in_units_of(tau, data, origin)
-        self.diagonal, self.noise = np.ones(data.n), _LEAST_NOISE
-
-    def among(self, rows: Indices) -> Floats:
-        some = _core.Subset(self._x, rows)
-        return _core.GaussianColumns(some, some.matrix()).matrix()
-
-    def columns(self, pivots: Indices) -> Iterator[tuple[slice, _core.Features]]:
-        yield slice(None), _core.GaussianColumns(self._x, _rows(self._x, pivots))
-
-
-class _Function:
-    def __init__(self, data: Data, function: Callable[[Floats, Floats], ArrayLike]) -> None:
-        self._x, self._function, self.noise = data.features(), function, _LEAST_NOISE
-        self.diagonal = np.empty(data.n)
-        for rows in self._ranges(_DIAGONAL_BLOCK):
-            self.diagonal[rows] = self.among(rows).diagonal()
-        if self.diagonal.min() < 0:
-            raise _not_semi_definite(int(self.diagonal.argmin()))
-        with np.errstate(over="ignore"):
-            if not 0 < (trace := self.diagonal.sum()) < np.inf:
-                raise ValueError(f"The trace of kernel must be positive and finite, not {trace}.")
-
-    def among(self, rows: Indices) -> Floats:
-        return self._values(rows, rows)
-
-    def columns(self, pivots: Indices) -> Iterator[tuple[slice, _core.Features]]:
-        for rows in self._ranges(_ENTRIES_A_CALL // max(len(pivots), self._x.cols) + 1):
-            yield slice(rows[0], rows[-1] + 1), _core.Stored((self._values(rows, pivots),))
-
-    def _ranges(self, size: int) -> Iterator[Indices]:
-        n = self._x.rows
-        return (np.arange(start, min(start + size, n)) for start in range(0, n, size))
-
-    def _values(self, left: Indices, right: Indices) -> Floats:
-        values = np.asarray(self._function(_rows(self._x, left), _rows(self._x, right)))
-        if values.shape != (len(left), len(right)):
-            raise ValueError(
-                f"kernel(A, B) must have a row per row of A and a column per row of B: shape "
-                f"{(len(left), len(right))}, not {values.shape}."
-            )
-        values = real_array(values, "kernel(A, B)")
-        if not np.isfinite(values).all():
-            i, j = np.argwhere(~np.isfinite(values))[0]
-            raise ValueError(f"kernel gave {values[i, j]} for rows {left[i]} and {right[j]} of X.")
-        precision = float(np.finfo(values.dtype).eps) if values.dtype.kind == "f" else EPSILON
-        self.noise = max(self.noise, _ROUNDINGS * precision)
-        return values.astype(np.float64, copy=False)
 
 
 def nystrom(
@@ -187,30 +113,22 @@ def nystrom(
     ([1.0, 0.61, 0.61], 0.0)
     """
     rank, tau = integer("rank", rank), None if tau is None else positive_number("tau", tau)
-    if kernel is not None and not callable(kernel):
-        raise TypeError("kernel must be a function of two blocks of rows, or None for a Gaussian.")
-    if kernel is not None and tau is not None:
-        raise TypeError("Pass either tau=, for the Gaussian kernel, or kernel=, but not both.")
     inputs, generator = Inputs(X), np.random.default_rng(rng)
     most = min(rank, inputs.table.n)
     within_limit(
         "The size of the feature matrix", inputs.table.n * most, MAX_ENTRIES, "Lower rank."
     )
     with inputs.call():
-        data = inputs.data()
-        if kernel is None:
-            tau = tau or _median_distance(data, generator)
-            F = _factorise(_Gaussian(data, tau), most, generator)
-        else:
-            F = _factorise(_Function(data, kernel), most, generator)
-    F.tau = tau
+        own = kernel_of(inputs.data(), tau, kernel, generator)
+        F = _factorise(own, most, generator)
+    F.tau = own.tau
     if F.shape[1] < rank:
         message = f"rank={rank} exceeds the kernel's numerical rank, so F has {F.shape[1]} columns."
         warnings.warn(message, stacklevel=2)
     return F
 
 
-def _factorise(kernel: _Kernel, rank: int, rng: np.random.Generator) -> NystromFeatures:
+def _factorise(kernel: Kernel, rank: int, rng: np.random.Generator) -> NystromFeatures:
     residuals = kernel.diagonal.copy()
     F, landmarks = np.empty((len(residuals), rank)), NO_INDICES
     while (t := len(landmarks)) < rank and residuals.any():
@@ -220,7 +138,7 @@ def _factorise(kernel: _Kernel, rank: int, rng: np.random.Generator) -> NystromF
             _add_columns(kernel, F, t, pivots, lower, residuals)
         # Rounding never costs half of the digits, so a larger deficit is the kernel's own.
         if not (plausible := residuals >= -np.sqrt(kernel.noise) * kernel.diagonal).all():
-            raise _not_semi_definite(int(plausible.argmin()))
+            raise not_semi_definite(int(plausible.argmin()))
         residuals[pivots] = residuals[residuals <= kernel.noise * kernel.diagonal] = 0
         landmarks = np.append(landmarks, pivots)
     features = np.ascontiguousarray(F[:, : len(landmarks)]).view(NystromFeatures)
@@ -230,7 +148,7 @@ def _factorise(kernel: _Kernel, rank: int, rng: np.random.Generator) -> NystromF
 
 
 def _add_columns(
-    kernel: _Kernel, F: Floats, t: int, pivots: Indices, lower: Floats, residuals: Floats
+    kernel: Kernel, F: Floats, t: int, pivots: Indices, lower: Floats, residuals: Floats
 ) -> None:
     """Fills in the columns of F that follow the first t, and lowers the residuals to match."""
     for rows, columns in kernel.columns(pivots):
@@ -239,7 +157,7 @@ def _add_columns(
 
 
 def _draw_pivots(
-    kernel: _Kernel, F: Floats, residuals: Floats, wanted: int, rng: np.random.Generator
+    kernel: Kernel, F: Floats, residuals: Floats, wanted: int, rng: np.random.Generator
 ) -> tuple[Indices, Floats]:
     """Up to `wanted` more pivots, and the Cholesky factor of K − F Fᵀ on them."""
     rows, counts = _core.Categorical(residuals).sample(_CANDIDATES_A_PIVOT * wanted, new_key(rng))
@@ -260,25 +178,3 @@ def _draw_pivots(
 def _check_symmetric(block: Floats, rows: Indices, tolerance: Floats) -> None:
     for i, j in rows[np.argwhere(np.abs(block - block.T) > tolerance)]:
         raise ValueError(f"kernel must be symmetric, but is not on rows {i} and {j} of X.")
-
-
-def _not_semi_definite(row: int) -> ValueError:
-    return ValueError(
-        f"kernel must be positive semi-definite, but row {row} of X shows that it is not, or that "
-        "its values have lost over half of their digits."
-    )
-
-
-def _rows(x: _core.Features, positions: Indices) -> Floats:
-    return _core.Subset(x, positions).matrix()
-
-
-def _median_distance(data: Data, rng: np.random.Generator) -> float:
-    """Between unequal rows of a pilot. If it has none, the widest column's extent serves."""
-    points = _rows(data.features(), draw_pilot(data, _PILOT, rng).rows)
-    points = points / 2 - points[0] / 2  # Halves cannot overflow.
-    if (unit := float(np.abs(points).max())) == 0:
-        return float(data.moments.extent.max()) or 1.0
-    points /= unit
-    squares = np.concatenate([np.square(points[:i] - x).sum(axis=1) for i, x in enumerate(points)])
-    return unit * (2 * float(np.median(np.sqrt(squares[squares > 0]))))

@@ -1,0 +1,70 @@
+"""The walk against the exact law, and the greedy searches on points against naive ones."""
+
+import pickle
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from dppcoreset import select
+from dppcoreset.dpp import FixedSizeDPP, KernelDPP, _walk, greedy
+from laws import LEVEL, determinant_law, frequency_p_value, subset_p_value
+
+rng = np.random.default_rng(0)
+X, FEW = rng.standard_t(5, (300, 4)), np.array([0, 0.3, 0.6, 1, 1.5, 2.2, 3])[:, None]
+
+
+def gaussian(A, B):
+    return np.exp(-cdist(A, B, "sqeuclidean") / 8)
+
+
+@pytest.mark.parametrize("steps", [None, 0])
+def test_the_law_is_the_determinants_unless_the_walk_is_cut_short(steps, monkeypatch):
+    quality = np.array([1, 2, 1, 3, 1, 1, 0.5])
+    law = determinant_law(gaussian(FEW, FEW) * np.outer(quality, quality), [3])
+    if steps is not None:
+        monkeypatch.setattr(_walk, "_steps", lambda m: steps)
+    p_value = subset_p_value(KernelDPP(3, FEW, tau=2, quality=quality).sample, law, 3000)
+    assert (p_value > LEVEL) == (steps is None)
+
+
+def test_frequencies_are_the_exact_marginals():
+    marginals = FixedSizeDPP(8, kernel=gaussian(X, X)).inclusion_probabilities()
+    counts = np.bincount(KernelDPP(8, X, tau=2).sample(0, size=1200).ravel(), minlength=300)
+    assert frequency_p_value(counts, marginals, 1200) > LEVEL
+    assert frequency_p_value(counts, np.full(300, 8 / 300), 1200) < LEVEL
+
+
+def test_a_function_gives_what_the_gaussian_does():
+    own = pickle.loads(pickle.dumps(KernelDPP(5, X, kernel=gaussian)))
+    assert np.array_equal(own.sample(0), KernelDPP(5, X, tau=2).sample(0))
+
+
+def test_steep_qualities_and_copies_do_not_stall_it():
+    quality = np.tile(10.0 ** np.linspace(0, -3000, 300).clip(-150), 2)
+    rows = KernelDPP(6, np.vstack([X, X]), tau=2, quality=quality).sample(0)
+    assert sorted(rows % 300) == list(range(6))
+
+
+def test_an_m_beyond_the_rank_is_refused():
+    with pytest.raises(ValueError, match="numerical rank: after 7 rows"):
+        KernelDPP(8, np.tile(FEW, (10_000, 1)), tau=0.3).sample(0)
+
+
+@pytest.mark.parametrize("options", [{"tau": 2}, {"kernel": gaussian}], ids=["tau", "function"])
+def test_greedy_on_points_is_pivoted_cholesky(options):
+    quality = np.exp(X[:, 0] / 3)
+    left, wanted = gaussian(X, X) * np.outer(quality, quality), []
+    for _ in range(40):
+        wanted.append(i := left.diagonal().argmax())
+        left = left - np.outer(left[i], left[i]) / left[i, i]
+    assert greedy(40, points=X, quality=quality, **options).tolist() == wanted
+
+
+@pytest.mark.parametrize("given", [[], [5, 9]])
+def test_farthest_is_greedy_k_centre(given):
+    wanted = list(given) or [np.linalg.norm(X - X.mean(axis=0), axis=1).argmax()]
+    while len(wanted) < 50 + len(given):
+        wanted.append(cdist(X, X[wanted]).min(axis=1).argmax())
+    assert select(X, 50, objective="farthest", given=given).tolist() == wanted[len(given) :]
+    assert sorted(select([0, 0, 1], 3, objective="farthest")) == [0, 1, 2]
