@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from dppcoreset import Coreset, CoresetStream, Sampler, coreset
+from dppcoreset.losses import _unspecified
 
 N = 50_000
 rng = np.random.default_rng(0)
@@ -53,7 +54,7 @@ def test_sums_by_month_gain_and_their_intervals_show_it():
     assert ours[0] < 0.6 * uniform[0] and ours[1] < 0.75 * uniform[1] and ours[2] > 0.92
 
 
-def test_counts_in_bins_are_balanced_in_a_table_alone():
+def test_counts_in_bins_are_balanced(monkeypatch):
     rows = pd.DataFrame(rng.normal(size=(N, 5))).add_prefix("x").assign(month=SALES["month"])
     sizes = np.bincount(rows["month"])
 
@@ -61,7 +62,9 @@ def test_counts_in_bins_are_balanced_in_a_table_alone():
         c = coreset(X, 2000, scale=True, rng=0)
         return np.std(np.bincount(rows["month"].iloc[c.indices], c.weights) - sizes)
 
-    assert error(rows) < 0.75 * error(rows.to_numpy())
+    with_bins = error(rows)
+    monkeypatch.setattr(_unspecified, "counts_in_bins", lambda data: lambda *_: [])
+    assert with_bins < 0.75 * error(rows)
 
 
 def test_a_total_whose_rows_were_all_drawn_is_nearly_known():

@@ -122,4 +122,4 @@ def test_predictions_are_at_the_true_level(name):
     model = CoresetEstimator(estimator, 2000, random_state=0).fit(x[20_000:], y[20_000:])
     new = x[:20_000]
     found = model.predict_proba(new)[:, 1] if is_classifier(estimator) else model.predict(new)
-    assert found.mean() == pytest.approx(y.mean(), rel=0.3)
+    assert found.mean() == pytest.approx(y.mean(), rel=0.35)  # One tree sees only 40 positives.

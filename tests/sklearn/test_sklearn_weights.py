@@ -137,7 +137,8 @@ TREE = DecisionTreeClassifier(max_depth=3, class_weight="balanced")
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_classes_are_balanced_by_their_weighted_totals(estimator):
-    model, whole = fitted(estimator, RARE, 2000), clone(estimator)
+    # A single tree gets equal weights, and so needs more rows to see as many of the rare class.
+    model, whole = fitted(estimator, RARE, 10_000 if estimator is TREE else 2000), clone(estimator)
     if isinstance(whole, lm.LogisticRegression):  # saga diverges under all rows' class weights
         whole.set_params(solver="lbfgs")
     whole.fit(X, RARE)

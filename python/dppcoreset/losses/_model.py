@@ -17,7 +17,7 @@ from ._unspecified import supervised_profile
 _TRIALS = 4  # each costs a fit, and a prediction for every row
 _CLASS_ROWS = 10  # an estimator may set some rows of each class aside, for stopping early
 _CLASS_SHARE = 0.5  # of the rows, which classes share evenly if the weights are equal within each
-_GREATEST_TILT = 0.15  # of the drawn targets' plain mean, in mean distances from their median
+_GREATEST_TILT = 0.08  # of the drawn targets' plain mean, in mean distances from their median
 _LEAST_CHANCE = 1e-15  # a forest gives chances of 0, whose logarithm is infinite
 
 

@@ -103,7 +103,8 @@ class Unspecified(Loss):
             return supervised_profile(data, m, rng)
         profile = clustering_profile(data, _K, m, 2, rng, any_k=True)
         balance = together(profile.balance, column_means(data))
-        if data.has_units:  # A table is asked about groups, and a matrix seldom is.
+        # Columns in unrelated units are asked about by group, and coordinates seldom are.
+        if data.scaling is not None:
             balance = together(balance, counts_in_bins(data))
         return with_categories(profile._replace(balance=balance), data, m, rng)
 
