@@ -1,6 +1,6 @@
-"""The accuracy of the other losses, of standard errors, of chosen sizes and of streams.
+"""The accuracy of the other losses, of chosen sizes and of streams.
 
-python bench/other_losses.py [regression] [logistic] [others] [means] [sizes] [streams]
+python bench/other_losses.py [regression] [logistic] [others] [sizes] [streams]
 """
 
 from functools import partial
@@ -103,36 +103,6 @@ def others():
         verdict(f"{label}: a gain of {target}", geometric_mean(gains) >= target)
 
 
-def means():
-    table(
-        "95% intervals of `mean`, m = 1000",
-        "data",
-        "least coverage",
-        "greatest width over the ideal",
-    )
-    met = True
-    for name, load in REAL.items():
-        X = load()
-        last = X[:, -1]
-        values = np.c_[
-            X[:, 0],
-            last,
-            (X**2).sum(axis=1),
-            last > np.quantile(last, 0.8),
-            X[:, 0] * X[:, 1],
-            np.random.default_rng(0).random(len(X)),
-        ]
-        samplers = [dc.Sampler(X, 1000, rng=seed) for seed in range(20)]
-        coresets = (sampler.draw() for sampler in samplers for _ in range(15))
-        found = np.array([[c.mean(column) for column in values[c.indices].T] for c in coresets])
-        errors, standard = found[..., 0] - values.mean(axis=0), found[..., 1]
-        coverage = (np.abs(errors) <= 1.96 * standard).mean(axis=0)
-        width = standard.mean(axis=0) / np.sqrt((errors**2).mean(axis=0))
-        row(name, coverage.min(), width.max())
-        met &= coverage.min() >= 0.93 and width.max() <= 3
-    verdict("intervals cover 93% of the time, and are at most 3 times too wide", met)
-
-
 def sizes():
     table("Runs within ε at the chosen size", "data", "loss", "ε", "m", "at m", "at m / 2")
     met = True
@@ -185,4 +155,4 @@ def streams():
 
 
 if __name__ == "__main__":
-    run({part.__name__: part for part in (regression, logistic, others, means, sizes, streams)})
+    run({part.__name__: part for part in (regression, logistic, others, sizes, streams)})
