@@ -183,6 +183,12 @@ def _common(columns: list[Any]) -> Any:
         return _ANY_CATEGORIES
     if known and all(isinstance(column.dtype, pd.StringDtype) for column in known):
         return known[0].dtype
+    zones = {getattr(getattr(column.dtype, "pyarrow_dtype", None), "tz", None) for column in known}
+    if len(zones) == 1 and None not in zones:  # pandas 2.2 would drop the zone to join two units.
+        return min(
+            (column.dtype for column in known),
+            key=lambda own: np.timedelta64(1, own.pyarrow_dtype.unit),
+        )
     dtype = pd.concat(known or [columns[0]]).dtype
     if len(known) < len(columns) and isinstance(dtype, np.dtype) and dtype.kind in "iub":
         return pd.concat([column.iloc[:1] for column in columns]).dtype  # It must hold a gap.
