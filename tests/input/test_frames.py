@@ -149,7 +149,7 @@ def test_other_pandas_and_arrow_forms():
 def test_scale_changes_the_geometry_only():
     stretched = X * [1, 1e6, 1e-6] + 5
     c = coreset(stretched, 40, scale=True, rng=0)
-    standard = coreset((X - X.mean(axis=0)) / X.std(axis=0), 40, rng=0)
+    standard = coreset((X - X.mean(axis=0)) / X.std(axis=0), 40, scale=True, rng=0)
     assert_allclose(c.weights, standard.weights, rtol=1e-6)
     assert np.array_equal(c.points, stretched[standard.indices])
 
