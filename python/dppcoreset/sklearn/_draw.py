@@ -114,7 +114,7 @@ def draw_for(
         else as_table(weights, "sample_weight").values().ravel() > 0
     )
     if m < table.n == len(live):
-        needed = np.unique([row for e in estimators for row in needed_rows(e, X, m, live, folds)])
+        needed = needed_rows(estimators, X, m, live, folds)
         if needed.size:  # Each is a stratum of its own, so that it is drawn with its true weight.
             labels.append(np.zeros(table.n, np.int32))
             labels[-1][needed] = np.arange(1, len(needed) + 1)
@@ -124,7 +124,7 @@ def draw_for(
             options["method"] = BalancedByFold(folds)
         if all(without_weights(estimator) is None for estimator in estimators):
             options["min_per_stratum"] = max(1, int(_EVEN_SHARE * m / (strata.max() + 1)))
-    # The estimator that needs most from the draw decides.
+    # The estimator that needs most from the draw decides: "equal" sorts first, and "totals" last.
     ranked = sorted(
         zip(kinds, estimators, strict=True),
         key=lambda pair: (pair[0], takes_offsets(pair[1], pair[0])),
