@@ -65,16 +65,12 @@ def fit_weighted(
             )
         estimator.fit(X, y, **arguments)
     else:
-        # Weights that the user chose are handed over as they are.
-        weights, unit = (
-            (weights * (unit if asked == "totals" else 1), 1)
-            if asked != "auto"
-            else (weights, unit)
-        )
-        _Fit(estimator, unit)(X, y, weights, **arguments)
-    for part in parts(
-        estimator
-    ):  # A score on the rows left out of each tree ignores their weights.
+        if asked == "totals":
+            weights = weights * unit
+        # Weights that the user chose are handed over as they are, so they have no unit left.
+        _Fit(estimator, unit if asked == "auto" else 1)(X, y, weights, **arguments)
+    # A score on the rows left out of each tree ignores their weights.
+    for part in parts(estimator):
         for name in [name for name in vars(part) if name.startswith("oob_") and name.endswith("_")]:
             delattr(part, name)
     return estimator if offsets is None else LevelledClassifier(estimator, offsets)
