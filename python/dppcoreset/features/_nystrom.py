@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import MAX_ENTRIES, integer, positive_number, within_limit
+from .._checks import MAX_ENTRIES, integer, within_limit
 from .._input.arguments import Inputs
 from .._native import _core
 from .._native.runtime import new_key
@@ -112,7 +112,7 @@ def nystrom(
     >>> (F @ F[0]).round(2).tolist(), F.left_out
     ([1.0, 0.61, 0.61], 0.0)
     """
-    rank, tau = integer("rank", rank), None if tau is None else positive_number("tau", tau)
+    rank = integer("rank", rank)
     inputs, generator = Inputs(X), np.random.default_rng(rng)
     most = min(rank, inputs.table.n)
     within_limit(
