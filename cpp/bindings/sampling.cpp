@@ -18,8 +18,7 @@ static Indices sample_projection(const Features& features, const In<Matrix>& tra
   require(bounds.size() == n && transform.cols() <= n && bounds.total() > 0,
           "the bounds do not fit");
   if (chain) return sample_by_chain_rule(features, transform, bounds.masses(), key);
-  const Transformed<double> basis(features, transform);
-  return sample_by_accept_reject(basis, bounds, bound_scale, key);
+  return sample_by_accept_reject(features, Matrix(transform), bounds, bound_scale, key);
 }
 
 static auto as_tuple(Drawn drawn) {

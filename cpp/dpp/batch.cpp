@@ -82,13 +82,13 @@ Batch sample_mixture(const Features* features, const In<Matrix>& vectors, const 
     if (!features) {
       const ChosenColumns basis(vectors, chosen);
       return chain ? sample_by_reflections(basis, keys.key())
-                   : sample_by_accept_reject(basis, bounds, bound_scale, keys.key());
+                   : sample_by_accept_reject(basis, {}, bounds, bound_scale, keys.key());
     }
     Matrix transform(vectors.rows(), chosen.size());
     for (Index j = 0; j < chosen.size(); ++j) transform.col(j) = vectors.col(chosen[j]);
     if (chain) return sample_by_chain_rule(*features, transform, bounds.masses(), keys.key());
-    const Transformed<double> basis(*features, transform);
-    return sample_by_accept_reject(basis, bounds, bound_scale, keys.key());
+    return sample_by_accept_reject(*features, std::move(transform), bounds, bound_scale,
+                                   keys.key());
   });
 }
 

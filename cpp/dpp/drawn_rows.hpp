@@ -12,7 +12,7 @@ class DrawnRows {
  public:
   explicit DrawnRows(Index m) : m_(m), span_(m, m) {}
 
-  Index size() const { return span_.size(); }
+  Index size() const { return static_cast<Index>(rows_.size()); }
   const Span& span() const { return span_; }
   Indices sorted() const {
     return Indices::Map(std::vector(rows_.begin(), rows_.end()).data(), m_);
@@ -20,10 +20,18 @@ class DrawnRows {
 
   // Refuses a row that is already drawn, whose residual is 0 but for rounding.
   bool add(Index row, const Vector& u) {
-    if (!rows_.insert(row).second || !span_.add(u, 0)) return false;
+    if (rows_.count(row) || !span_.add(u, 0)) return false;
+    rows_.insert(row);
     checkpoint(static_cast<double>(size()) / static_cast<double>(m_));
     idle_rounds_ = 0;
     return true;
+  }
+
+  // Returns the span's complement, and empties the span. Later rows are given in that basis.
+  Matrix restart_in_complement() {
+    Matrix rest = span_.complement();
+    span_ = Span(rest.cols(), rest.cols());
+    return rest;
   }
 
   bool needs_another_round() {

@@ -2,7 +2,7 @@
 // vectors added so far. Adding one takes O(length · size) time.
 #pragma once
 
-#include "runtime/types.hpp"
+#include "linalg/factors.hpp"
 
 namespace dppcoreset {
 
@@ -17,6 +17,9 @@ class Span {
   double residual(const Vector& v) const {
     return v.squaredNorm() - (vectors().transpose() * v).squaredNorm();
   }
+
+  // As columns, an orthonormal basis of what is orthogonal to the span.
+  Matrix complement() const { return orthogonal_complement(vectors()); }
 
   // Refuses v unless its part outside the span is longer than `negligible`.
   bool add(Vector v, double negligible) {

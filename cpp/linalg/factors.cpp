@@ -2,6 +2,7 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
+#include <Eigen/QR>
 
 #include "runtime/parallel.hpp"
 
@@ -51,6 +52,13 @@ std::optional<double> log_volume(const In<Matrix>& products, double least) {
       !(heights.square() > least * products.diagonal().array()).all())
     return {};
   return heights.log().sum();
+}
+
+Matrix orthogonal_complement(const In<Matrix>& columns) {
+  const Index p = columns.rows();
+  Matrix rest = Matrix::Identity(p, p).rightCols(p - columns.cols());
+  rest.applyOnTheLeft(Eigen::HouseholderQR<Matrix>(columns).householderQ());
+  return rest;
 }
 
 std::pair<Matrix, Matrix> orthogonalise_columns(Matrix w) {

@@ -21,4 +21,7 @@ std::optional<double> log_volume(const In<Matrix>& products, double least);
 // Jacobi). Unlike LAPACK's SVD, it keeps the digits of columns that are far shorter than others.
 std::pair<Matrix, Matrix> orthogonalise_columns(Matrix matrix);
 
+// As columns, an orthonormal basis of what is orthogonal to these independent columns.
+Matrix orthogonal_complement(const In<Matrix>& columns);
+
 }  // namespace dppcoreset

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import linalg
 
 from dppcoreset import Sampler, dpp, features, methods, reference
 from laws import (
@@ -70,6 +71,19 @@ def test_loose_bounds_keep_the_law(copies):
     process = dpp.ProjectionDPP(rows[kinds])
     law = projection_law(rows * np.sqrt(np.bincount(kinds))[:, None])
     assert subset_p_value(lambda rng: np.sort(kinds[process.sample(rng)]), law) > LEVEL
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_a_basis_that_is_halved_twice_keeps_the_law(batched):
+    """100 of 102 rows. The two left out follow the DPP of the complement, of six kinds of row."""
+    rows, kinds = correlated_rows(6, 2), np.arange(102) % 6
+    process = dpp.ProjectionDPP(linalg.null_space(rows[kinds].T) @ correlated_rows(100, 100))
+    batch = iter(process.sample(0, "reject", size=4000 * batched))
+
+    def left_out(rng):
+        return np.sort(np.delete(kinds, next(batch) if batched else process.sample(rng, "reject")))
+
+    assert subset_p_value(left_out, projection_law(rows)) > LEVEL
 
 
 def test_the_test_rejects_wrong_samplers():

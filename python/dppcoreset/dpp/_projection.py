@@ -180,7 +180,7 @@ class ProjectionDPP(DPP):
         rng : int or numpy.random.Generator, optional
             The source of randomness.
         algorithm : {"auto", "chain", "reject"}
-            The O(nm²) chain rule, or accept/reject in O(m³ log m). Both have the same law, and
+            The O(nm²) chain rule, or accept/reject in O(m³). Both have the same law, and
             `"auto"` chooses by size.
         size : int, optional
             The number of samples. They are drawn on all threads, whose number does not change them.

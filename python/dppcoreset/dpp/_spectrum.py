@@ -106,7 +106,8 @@ class Spectrum:
         scales, exact = np.append(self.bound_scales[chosen][order], 0), np.arange(m + 1)
         proposals = (np.log(m) + 1) * (exact + self.bounds.source.total * scales)
         passes = self.n * (_ROW_COST + exact) * (exact > 0)
-        count = np.argmin(passes + _PROPOSAL_COST * (_ROW_COST + m) * proposals)
+        # The basis narrows as rows are drawn, so a proposal meets about a third of its columns.
+        count = np.argmin(passes + _PROPOSAL_COST * (_ROW_COST + m / 3) * proposals)
         if count == 0:
             return Projection(self.features, vectors, self.bounds, scales[0], reused=False)
         least = vectors[:, order[:count]]
