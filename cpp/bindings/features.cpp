@@ -7,6 +7,7 @@
 #include "passes/chebyshev.hpp"
 #include "passes/gram.hpp"
 #include "passes/gridding.hpp"
+#include "passes/lonely.hpp"
 #include "passes/moments.hpp"
 
 namespace dppcoreset {
@@ -95,6 +96,7 @@ void bind_features(py::module_& module) {
       .def("column_moments", &column_moments, "weights"_a, NoGil())
       .def("moments", &moments, "weights"_a, NoGil())
       .def("inverse_spread", &inverse_spread, NoGil())
+      .def("lonely_rows", &lonely_rows, "count"_a, NoGil())
       .def("power_sum", &power_sum, "power"_a, "weights"_a, NoGil())
       .def("chebyshev_sums", &chebyshev_sums, "weights"_a, "degree"_a, "coefficients"_a, "values"_a,
            NoGil())

@@ -95,6 +95,9 @@ def test_clusters_at_a_high_degree_take_one_gram_matrix_in_double(monkeypatch):
     monkeypatch.setattr(_core.Features, "gram", lambda f, *a: grams.append(f.rows) or gram(f, *a))
     plain = marginals(X, 290)
     assert not any(precisions) and grams.count(len(X)) == 1
+    monkeypatch.setattr(_vandermonde._Pilot, "scout", lambda _: None)
+    assert_allclose(plain, marginals(X, 290), rtol=1e-8)
+    assert grams.count(len(X)) > 2
     monkeypatch.setattr(_vandermonde, "_UNSTEADY", 0)
     assert_allclose(plain, marginals(X, 290), rtol=1e-8)
 
@@ -164,6 +167,16 @@ def test_a_box_with_no_width_is_refused(cubatures):
     X[:100] = np.linspace(1, 2, 100)
     assert_allclose(marginals(X, 20).sum(), 20, rtol=1e-10)
     assert cubatures and not any(cubatures)
+
+
+def test_lonely_rows_lie_in_the_emptiest_cells():
+    X = np.c_[cities()[:20_000], np.ones(20_000)]
+    bins = int((len(X) // 8) ** (1 / 3))
+    cells = np.minimum((X - X.min(axis=0))[:, :2] * (bins / np.ptp(X[:, :2], axis=0)), bins - 1)
+    _, cell, sizes = np.unique(cells.astype(int), axis=0, return_inverse=True, return_counts=True)
+    for wanted in 0, 700, 30_000:
+        expected = np.sort(np.argsort(sizes[cell], kind="stable")[:wanted])
+        assert np.array_equal(_core.Stored((X,)).lonely_rows(wanted), expected)
 
 
 def test_the_pilot_grows_to_hold_the_extremes_of_correlated_columns(monkeypatch):

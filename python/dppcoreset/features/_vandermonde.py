@@ -52,12 +52,28 @@ class _Pilot:
         self._rounds += 1
         self._factorise()
 
-    def may_miss_rows(self) -> bool:
-        """Whether some other rows stand out, if the pilot has not yet seen all of them."""
-        if self._rounds or not self.can_grow:
+    def scout(self) -> None:
+        """Takes in the rows that stand far out, as far as a few trials find them.
+
+        They lie where other rows are scarce. A pass over all rows finds any that are left.
+        """
+        n = self._data.n
+        scouts = np.arange(0, n, max(n // _SCOUTS, 16))
+        if self.can_grow and not squared_norms(self.features(), scouts).max() < 1:
+            rows = self._x.lonely_rows(n // 16 + self._growth)
+            self.take_in_missed(squared_norms(self.features(), rows), rows)
+
+    def take_in_missed(self, norms: Floats, rows: Indices | None = None) -> bool:
+        """Grows until none of these rows, or of all, stands far out. Returns whether any did."""
+        if norms.sum() < _MISSED or not self.can_grow:
             return False
-        scouts = np.arange(0, self._data.n, max(self._data.n // _SCOUTS, 8))
-        return not squared_norms(self.features(), scouts).max() < 1
+        # A larger pilot only shortens a row, so the short ones need not be tried again.
+        long = np.flatnonzero(~(norms < _MISSED / self._data.n))
+        norms, rows = norms[long], long if rows is None else rows[long]
+        while not norms.sum() < _MISSED and self.can_grow:
+            self.grow(norms, rows)
+            norms = squared_norms(self.features(), rows)
+        return True
 
     def _factorise(self) -> None:
         bulk = self._bulk
@@ -99,6 +115,7 @@ def polynomial_basis(data: Data, m: int) -> Basis:
     within_limit("m for polynomial features", m, MAX_POLYNOMIAL, "Use method='tree'.")
     x = data.features(Scaling(robust_scaling(data).shift, _core.reciprocal(data.moments.extent)))
     pilot, norms, checked = _Pilot(data, x, m), np.empty(data.n), None
+    pilot.scout()
     while True:
         qr, features = pilot.qr, pilot.features()  # V R₀⁻¹
         if pilot.can_grow and qr.n_skipped and (qr.n_kept, qr.n_skipped) != checked:
@@ -110,11 +127,8 @@ def polynomial_basis(data: Data, m: int) -> Basis:
             break
         gram = gram_by_cubature(qr, x, data.weights, (pilot.points, pilot.weights), norms)
         if gram is None:
-            # The Gram matrix costs several times as much as the norms, so those go first in doubt.
-            if pilot.may_miss_rows() and _take_in_missed_rows(pilot, squared_norms(features)):
-                continue
             gram = features.gram(False, norms)
-        if not _take_in_missed_rows(pilot, norms):
+        if not pilot.take_in_missed(norms):
             basis = orthonormalise(features, norms=norms, gram=gram)  # V R₀⁻¹ = Q R₁
             if (rank := basis.rank) == m:
                 return basis
@@ -123,16 +137,3 @@ def polynomial_basis(data: Data, m: int) -> Basis:
         f"m={m} exceeds the numerical rank ({rank}) of the polynomial features: X has too few "
         "distinct rows, or too extreme ones. Lower m, or use method='tree'."
     )
-
-
-def _take_in_missed_rows(pilot: _Pilot, norms: Floats) -> bool:
-    """Grows the pilot until no row stands far out of it. Returns whether any did."""
-    if norms.sum() < _MISSED or not pilot.can_grow:
-        return False
-    # A larger pilot only shortens a row, so the short ones need not be tried again.
-    rows = np.flatnonzero(~(norms < _MISSED / len(norms)))
-    norms = norms[rows]
-    while not norms.sum() < _MISSED and pilot.can_grow:
-        pilot.grow(norms, rows)
-        norms = squared_norms(pilot.features(), rows)
-    return True
