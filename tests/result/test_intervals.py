@@ -41,7 +41,7 @@ def test_sums_by_month_gain_and_their_intervals_show_it():
 
     def error_width_and_coverage(method):
         sampler = Sampler(SALES, 2000, method=method, rng=0)
-        found = pd.concat(sampler.draw().sum("amount", by="month") for _ in range(4))
+        found = pd.concat(sampler.draw().sum("amount", by="month") for _ in range(12))
         truths = truth[found["month"]]
         covered = (found["low"] <= truths) & (truths <= found["high"])
         return (
@@ -51,7 +51,7 @@ def test_sums_by_month_gain_and_their_intervals_show_it():
         )
 
     ours, uniform = map(error_width_and_coverage, ["balanced", "uniform"])
-    assert ours[0] < 0.6 * uniform[0] and ours[1] < 0.75 * uniform[1] and ours[2] > 0.92
+    assert ours[0] < 0.6 * uniform[0] and ours[1] < 0.6 * uniform[1] and ours[2] > 0.92
 
 
 def test_counts_in_bins_are_balanced(monkeypatch):
