@@ -1,10 +1,10 @@
 #include "balance/halving.hpp"
 
-#include <numeric>
-
 #include "balance/pairs.hpp"
 #include "balance/signs.hpp"
-#include "tree/tree.hpp"
+#include "passes/groups.hpp"
+#include "tree/duel.hpp"
+#include "tree/partition.hpp"
 
 namespace dppcoreset {
 namespace {
@@ -13,8 +13,12 @@ namespace {
 constexpr std::array<Index, 4> kWindows{32, 32, 512, 2048};
 // At large m, windows shrink so that a level compares no more rows than this.
 constexpr Index kMostComparisons = 1 << 24;
-constexpr double kCellsPerDraw = 8;  // a finer tree than this rounds no better
-constexpr double kRowsPerCell = 6;   // nor one with fewer rows than this, which pairing sorts out
+// A draw of u units gets u² / kFineness cells of the tree. Finer cells round no better, nor do
+// those of fewer rows than kRowsPerCell, which pairing sorts out.
+constexpr double kFineness = 32, kRowsPerCell = 6;
+// Sweeps of the last step's search, by when almost no flip is left that helps. The earlier steps
+// are shorter and matter less: the first gets none, and each next one more.
+constexpr int kSweeps = 4;
 // Pairs are balanced together while their features, this many, stay in cache.
 constexpr Index kTogetherEntries = 1400 * 1024;
 constexpr Index kReplicatedTogether = 256;  // fewer pairs, as these are searched many times
@@ -49,20 +53,33 @@ struct Rounded {
 };
 
 Rounded round_to_units(const Candidates& pool, int whole, Random& random) {
-  const Vector shares = (pool.masses * kCellsPerDraw).cwiseMin(1 / kRowsPerCell);
+  const Vector shares = (pool.masses * (whole * whole / kFineness)).cwiseMin(1 / kRowsPerCell);
   const Indices order = tree_order(pool.points, shares, pool.ends);
-  const Eigen::ArrayXd exact = pool.masses(order) * whole;
-  Eigen::ArrayXi units = exact.cast<int>();
-  // Without points, a tree is a chain of duels in the order given.
-  const DuelTree chain(Points(), exact - exact.floor(), pool.ends);
-  for (const Index at : chain.sample(random.key()).first) ++units[at];
+
+  Eigen::ArrayXi units(order.size());
   Rounded rounded{{}, {}, {}, whole};
-  for (Index at = 0, cell = 0; at < order.size(); ++at) {
-    while (at == pool.ends[cell]) ++cell;
-    if (units[at] == 0) continue;
-    rounded.candidates.push_back(order[at]);
-    rounded.cells.push_back(cell);
-    rounded.units.push_back(units[at]);
+  for (Index cell = 0, begin = 0; cell < pool.ends.size(); begin = pool.ends[cell++]) {
+    // What each row has beyond whole units goes to a chain of duels.
+    Index held = begin;
+    double carried = 0;
+    for (Index at = begin; at < pool.ends[cell]; ++at) {
+      const double exact = pool.masses[order[at]] * whole;
+      units[at] = static_cast<int>(exact);
+      const Duel duel(carried, exact - units[at]);
+      const bool held_wins = random.uniform() < duel.first_wins;
+      units[held_wins ? held : at] += duel.selects;
+      held = held_wins == duel.selects ? at : held, carried = duel.mass;
+    }
+    // The last mass is 0 or 1, but for rounding.
+    require(std::min(carried, 1 - carried) <= kSumRounding * (pool.ends[cell] - begin) * whole,
+            "masses must have a whole sum");
+    if (carried > 0.5) ++units[held];
+    for (Index at = begin; at < pool.ends[cell]; ++at) {
+      if (units[at] == 0) continue;
+      rounded.candidates.push_back(order[at]);
+      rounded.cells.push_back(cell);
+      rounded.units.push_back(units[at]);
+    }
   }
   return rounded;
 }
@@ -81,22 +98,24 @@ Vector add_probes(const Candidates& pool, Rounded& rounded, Random& random) {
 }
 
 // Pairs of these rounded rows, each within a cell. See kMostDeals for `deals`.
-IndexMatrix pair_up(const Points& points, const Rounded& rounded, Indices rows, Index deals,
+IndexMatrix pair_up(const Candidates& pool, const Rounded& rounded, Indices rows, Index deals,
                     Index window, Random& random) {
-  const auto cell_of = [&](Index row) { return rounded.cells[row]; };
-  Indices groups = rows.unaryExpr(cell_of) * deals;
+  Labels groups = rows.unaryExpr([&](Index row) { return std::int32_t(rounded.cells[row]); });
   if (deals > 1) {
+    const std::vector<Index> shuffled = random.permutation(rows.size());
+    Indices order(rows.size());
+    sort_by_code(groups(shuffled), pool.ends.size(), order);
     // Rows are dealt two at a time, so that each group of a cell has an even number.
-    std::vector<Index> order = random.permutation(rows.size());
-    const auto by_group = [&](Index a, Index b) { return groups[a] < groups[b]; };
-    std::stable_sort(order.begin(), order.end(), by_group);
-    for (Index i = 0; i < rows.size(); ++i) groups[order[i]] += i / 2 % deals;
-    std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), by_group);
+    groups *= static_cast<std::int32_t>(deals);
+    for (Index i = 0; i < rows.size(); ++i) groups[shuffled[order[i]]] += i / 2 % deals;
+    sort_by_code(groups, pool.ends.size() * deals, order);
     rows = rows(order).eval(), groups = groups(order).eval();
   }
   const Index affordable = kMostComparisons / std::max<Index>(rows.size(), 1);
-  return pair_neighbours(points, rows, groups, std::min(window, std::max(affordable, kWindows[0])));
+  const Indices candidates = rows.unaryExpr([&](Index row) { return rounded.candidates[row]; });
+  const IndexMatrix pairs = pair_neighbours(pool.points, candidates, groups.cast<Index>(),
+                                            std::min(window, std::max(affordable, kWindows[0])));
+  return pairs.unaryExpr([&](Index place) { return rows[place]; });
 }
 
 // The mean squared correlation between replicates, beyond what chance and any search give. A few
@@ -145,6 +164,8 @@ Drawn with_errors(const Candidates& pool, Rounded& rounded, const IndexMatrix& p
 Drawn sample_balanced(const Candidates& pool, const std::vector<DenseTerm>& terms,
                       const std::vector<Grids>& grids, Index n, int levels, Key key) {
   const Index size = pool.masses.size();
+  require(size > 0 && pool.masses.minCoeff() >= 0 && pool.masses.maxCoeff() <= 1,
+          "masses must lie in [0, 1]");
   require(pool.weights.size() == size && pool.thinned.size() == size && n > 0, "sizes must agree");
   for (const DenseTerm& term : terms) {
     require(term.features && term.features->rows() == size, "each term must have every candidate");
@@ -157,7 +178,6 @@ Drawn sample_balanced(const Candidates& pool, const std::vector<DenseTerm>& term
   require(levels >= 1 && levels <= static_cast<int>(kWindows.size()), "there are too many levels");
   Rounded rounded = round_to_units(pool, 1 << levels, random);
   if (rounded.size() == 0) return Drawn(0);  // only rounding error was left to chance
-  const Points points = pool.points(rounded.candidates, Eigen::placeholders::all);
   const Vector probe_sizes = add_probes(pool, rounded, random);
   const Indices rows = Indices::Map(rounded.candidates.data(), rounded.candidates.size());
   const Totals totals(terms, grids, rows, pool.weights(rows));
@@ -180,10 +200,12 @@ Drawn sample_balanced(const Candidates& pool, const std::vector<DenseTerm>& term
        ++level, bit *= 2) {
     const Indices odd = rounded.having(bit);
     deals = std::max<Index>(ceil_div(kMostDeals * odd.size(), n), 1);
-    const IndexMatrix pairs = pair_up(points, rounded, odd, deals, kWindows[level], random);
+    const IndexMatrix pairs = pair_up(pool, rounded, odd, deals, kWindows[level], random);
     const bool in_halves = deals > 1 && 2 * bit == rounded.whole;
     const Index most = in_halves ? std::min(together, pairs.rows() / 2 + 1) : together;
-    const SignBits signs = balanced_signs(totals, pairs, own_totals, no_aim, most, random.key());
+    const int sweeps = 2 * bit == rounded.whole ? kSweeps : bit / 2;
+    const SignBits signs =
+        balanced_signs(totals, pairs, own_totals, no_aim, most, sweeps, random.key());
     for (Index p = 0; p < pairs.rows(); ++p) {
       rounded.units[pairs(p, 0)] += signs[p] & 1 ? bit : -bit;
       rounded.units[pairs(p, 1)] -= signs[p] & 1 ? bit : -bit;
@@ -192,8 +214,8 @@ Drawn sample_balanced(const Candidates& pool, const std::vector<DenseTerm>& term
 
   // Halving the coreset once more, many times over, shows how large such a step's error is. Each
   // of those halvings aims at an error like that of thinning, so they show that too.
-  const IndexMatrix pairs = pair_up(points, rounded, rounded.having(rounded.whole), deals,
-                                    2 * kReplicatedTogether, random);
+  const IndexMatrix pairs =
+      pair_up(pool, rounded, rounded.having(rounded.whole), deals, 2 * kReplicatedTogether, random);
   const Index parts = ceil_div(pairs.rows(), kReplicatedTogether);
   const int searches = parts < kManyParts ? kReplicates : kReplicates / kManyParts;
   RowMatrix aims = RowMatrix::Zero(searches, totals.dense.cols());
@@ -206,7 +228,7 @@ Drawn sample_balanced(const Candidates& pool, const std::vector<DenseTerm>& term
     }
   }
   const SignBits signs =
-      balanced_signs(totals, pairs, own_totals, aims, kReplicatedTogether, random.key());
+      balanced_signs(totals, pairs, own_totals, aims, kReplicatedTogether, kSweeps, random.key());
   return with_errors(pool, rounded, pairs, signs, searches);
 }
 

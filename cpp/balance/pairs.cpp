@@ -1,8 +1,7 @@
 #include "balance/pairs.hpp"
 
-#include <numeric>
-
 #include "runtime/parallel.hpp"
+#include "tree/bundle.hpp"
 #include "tree/partition.hpp"
 
 namespace dppcoreset {
@@ -10,60 +9,92 @@ namespace {
 
 constexpr int kExchangeSweeps = 2;  // further ones shorten the pairs by under 1%
 
-// Writes the rows of one window to `paired`, two by two.
-void match(const In<Points>& points, const Index* rows, Index count, Index* paired) {
-  Eigen::MatrixXf x(count, points.cols());
-  for (Index i = 0; i < count; ++i) x.row(i) = points.row(rows[i]) - points.row(rows[0]);
-  x /= std::max(x.cwiseAbs().maxCoeff(), std::numeric_limits<float>::min());
-  // Squared distances are |a|² + |b|² − 2 a·b. The lengths do not change which pairing is best.
-  const Eigen::MatrixXf products = x * x.transpose();
-  Eigen::ArrayXf half_lengths = products.diagonal() / 2;
-
-  // Rows that lie farthest out choose first, or they would be left with each other.
-  std::vector<Index> order(count), firsts, seconds;
-  std::iota(order.begin(), order.end(), 0);
-  const Eigen::ArrayXf outlying = 2 * half_lengths - 2 * products.rowwise().mean().array();
-  std::stable_sort(order.begin(), order.end(),
-                   [&](Index a, Index b) { return outlying[a] > outlying[b]; });
+// Each row takes the nearest that is left. Those that lie farthest out choose first, or they would
+// be left with each other.
+std::vector<std::array<Index, 2>> match_greedily(const Points& x) {
   constexpr float kTaken = std::numeric_limits<float>::infinity();
-  Eigen::ArrayXf distances(count);
-  for (const Index a : order) {
-    if (std::exchange(half_lengths[a], kTaken) == kTaken) continue;
-    distances = half_lengths - products.col(a).array();
+  const Index count = x.rows(), blocks = ceil_div(count, kBlockRows);
+  const Eigen::RowVectorXf mean = x.colwise().mean();
+  Bundle bundle(count, x.cols());
+  Eigen::ArrayXf half_squares = Eigen::ArrayXf::Constant(blocks * kBlockRows, kTaken);
+  std::vector<std::pair<float, Index>> order(count);
+  for (Index i = 0; i < count; ++i) {
+    bundle[i] = x.row(i);
+    half_squares[i] = x.row(i).squaredNorm() / 2;
+    order[i] = {-(x.row(i) - mean).squaredNorm(), i};
+  }
+  std::sort(order.begin(), order.end());
+
+  std::vector<std::array<Index, 2>> pairs;
+  pairs.reserve(count / 2);
+  Eigen::ArrayXf distances(half_squares.size());
+  for (const auto& [outlying, a] : order) {
+    if (std::exchange(half_squares[a], kTaken) == kTaken) continue;
+    // |a − b|² / 2 = |a|² / 2 + |b|² / 2 − a·b, whose first term is the same for all b.
+    for (Index block = 0; block < blocks; ++block) {
+      distances.segment<kBlockRows>(block * kBlockRows) =
+          half_squares.segment<kBlockRows>(block * kBlockRows) - bundle.products(&x(a, 0), block);
+    }
     const Index b =
         std::find(distances.begin(), distances.end(), distances.minCoeff()) - distances.begin();
-    half_lengths[b] = kTaken;
-    firsts.push_back(a);
-    seconds.push_back(b);
+    half_squares[b] = kTaken;
+    pairs.push_back({a, b});
   }
+  return pairs;
+}
 
-  // Two pairs exchange partners if that shortens them.
-  const Index pairs = count / 2;
-  std::vector<float> own(pairs);
-  for (Index p = 0; p < pairs; ++p) own[p] = products(firsts[p], seconds[p]);
+// Two pairs exchange partners if that shortens them, which is if it raises Σ a·b.
+// With s = a + b and t = a − b, the two exchanges give (s·s′ ± t·t′) / 2.
+void exchange_partners(const Points& x, std::vector<std::array<Index, 2>>& pairs) {
+  const auto count = static_cast<Index>(pairs.size());
+  Bundle sums(count, x.cols()), differences(count, x.cols());
+  Eigen::ArrayXf own = Eigen::ArrayXf::Zero(round_up(count, kBlockRows));
+  Eigen::VectorXf sum(x.cols()), difference(x.cols());  // of the pair that was last recorded
+  const auto record = [&](Index p) {
+    const auto a = x.row(pairs[p][0]), b = x.row(pairs[p][1]);
+    sums[p] = sum = a + b, differences[p] = difference = a - b, own[p] = a.dot(b);
+  };
+  for (Index p = 0; p < count; ++p) record(p);
   for (int sweep = 0; sweep < kExchangeSweeps; ++sweep) {
-    for (Index p = 0; p < pairs; ++p) {
-      for (Index q = p + 1; q < pairs; ++q) {
-        const float* to_first = products.col(firsts[p]).data();
-        const float* to_second = products.col(seconds[p]).data();
-        const float straight = to_first[firsts[q]] + to_second[seconds[q]];
-        const float across = to_first[seconds[q]] + to_second[firsts[q]];
-        if (!(std::max(straight, across) > own[p] + own[q])) continue;
-        std::swap(seconds[p], straight > across ? firsts[q] : seconds[q]);
-        own[p] = products(firsts[p], seconds[p]);
-        own[q] = products(firsts[q], seconds[q]);
+    for (Index p = 0; p < count; ++p) {
+      sum = sums[p], difference = differences[p];
+      for (Index q = p + 1; q < count;) {
+        const Index block = q / kBlockRows, end = std::min(count, (block + 1) * kBlockRows);
+        const Floats aligned = differences.products(difference.data(), block);
+        const Floats gains = (sums.products(sum.data(), block) + aligned.abs()) / 2 -
+                             (own.segment<kBlockRows>(block * kBlockRows) + own[p]);
+        if (!(gains.maxCoeff() > 0)) q = end;
+        while (q < end && !(gains[q % kBlockRows] > 0)) ++q;
+        if (q == end) continue;
+        std::swap(pairs[p][1], pairs[q][aligned[q % kBlockRows] > 0 ? 0 : 1]);
+        record(q++), record(p);
       }
     }
   }
+}
+
+// Writes the places of one window's rows to `paired`, two by two.
+void match(const In<Points>& points, const In<Indices>& all, Index first, Index count,
+           Index* paired) {
+  const Index* rows = all.data() + first;
+  // The next window's rows are fetched while this one is matched.
+  for (Index i = first + count; i < std::min(all.size(), first + 2 * count); ++i) {
+    simd::prefetch_at(points.row(all[i]).data(), 0);
+    simd::prefetch_at(points.row(all[i]).data() + points.cols(), -1);
+  }
+  Points x(count, points.cols());
+  for (Index i = 0; i < count; ++i) x.row(i) = points.row(rows[i]) - points.row(rows[0]);
+  x *= 1 / std::max(x.cwiseAbs().maxCoeff(), std::numeric_limits<float>::min());
+  auto pairs = match_greedily(x);
+  exchange_partners(x, pairs);
+
   // The pairs keep the order of the rows, so that each lies near the next.
   std::vector<Index> partner(count, -1);
-  for (Index p = 0; p < pairs; ++p) {
-    partner[std::min(firsts[p], seconds[p])] = std::max(firsts[p], seconds[p]);
-  }
+  for (const auto& [a, b] : pairs) partner[std::min(a, b)] = std::max(a, b);
   for (Index i = 0; i < count; ++i) {
     if (partner[i] < 0) continue;
-    *paired++ = rows[i];
-    *paired++ = rows[partner[i]];
+    *paired++ = first + i;
+    *paired++ = first + partner[i];
   }
 }
 
@@ -72,6 +103,7 @@ void match(const In<Points>& points, const Index* rows, Index count, Index* pair
 IndexMatrix pair_neighbours(const In<Points>& points, const In<Indices>& rows,
                             const In<Indices>& runs, Index window) {
   require(runs.size() == rows.size() && window >= 2, "each row must have a stratum");
+  require(points.cols() > 0, "the points must have a column");
   require_range(rows, points.rows());
   struct Window {
     Index first, pairs, place;
@@ -94,7 +126,7 @@ IndexMatrix pair_neighbours(const In<Points>& points, const In<Indices>& rows,
   run_tasks(ceil_div(count, together), [&](Index task) {
     for (Index i = task * together; i < std::min(count, (task + 1) * together); ++i) {
       const Window& own = windows[i];
-      match(points, rows.data() + own.first, 2 * own.pairs, &paired(own.place, 0));
+      match(points, rows, own.first, 2 * own.pairs, &paired(own.place, 0));
     }
   });
   return paired;
@@ -106,7 +138,9 @@ IndexMatrix pair_rows(const In<Points>& points, const In<Indices>& ends) {
   const Indices runs = order.unaryExpr([&](Index row) {
     return Index{std::upper_bound(ends.begin(), ends.end(), row) - ends.begin()};
   });
-  return pair_neighbours(points, order, runs, kWindow);
+  return pair_neighbours(points, order, runs, kWindow).unaryExpr([&](Index at) {
+    return order[at];
+  });
 }
 
 }  // namespace dppcoreset

@@ -5,8 +5,8 @@
 
 namespace dppcoreset {
 
-// `rows` are in tree order, and `runs` says to which stratum each belongs. Returns one pair of rows
-// per line, each from one stratum and from one window of at most `window` consecutive rows. A
+// `rows` are in tree order, and `runs` says to which stratum each belongs. Returns two places in
+// `rows` per line, from one stratum and from one window of at most `window` consecutive rows. A
 // stratum with an odd number of rows leaves its last one out.
 IndexMatrix pair_neighbours(const In<Points>& points, const In<Indices>& rows,
                             const In<Indices>& runs, Index window);

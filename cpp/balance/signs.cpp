@@ -5,7 +5,6 @@
 namespace dppcoreset {
 namespace {
 
-constexpr int kSweeps = 4;  // by then almost no flip is left that helps
 // The squared error of a cell's own totals counts this many times that of all cells' together.
 constexpr float kOwnImportance = 2;
 
@@ -14,16 +13,17 @@ constexpr float kOwnImportance = 2;
 class Steps {
  public:
   Steps(const Totals& totals, const In<Labels>& own_totals, const Index* pairs, Index count)
-      : dense_(round_up(count, kBlockRows), totals.dense.cols()),
+      : dense_(round_up(count, kBlockRows),
+               round_up(totals.dense.cols(), kAtOnce * simd::kSize<float>)),
         sparse_(2 * count * totals.places.cols()),
         starts_(count + 1, 0),
         own_places_(count, 0),
-        sum_size_(totals.dense.cols() + totals.place_count),
+        sum_size_(dense_.cols() + totals.place_count),
         squares_(count) {
     const Features& features = totals.dense;
-    const Index width = features.cols();
+    const Index width = dense_.cols();  // with zeros that fill the last packets
     Chunks(count, 2 * features.row_work()).each([&](const Chunk& chunk) {
-      Reader read_first(features), read_second(features);
+      Reader read_first(features, width), read_second(features);
       chunk.for_blocks([&](const Selection& some) {
         Index firsts[kBlockRows], seconds[kBlockRows];
         for (Index i = 0; i < some.count; ++i) {
@@ -32,7 +32,7 @@ class Steps {
         }
         Lane* a = read_first({0, some.count, firsts});
         const Lane* b = read_second({0, some.count, seconds});
-        for (Index j = 0; j < width; ++j) a[j] -= b[j];
+        for (Index j = 0; j < features.cols(); ++j) a[j] -= b[j];
         simd::write_rows(a, width, &dense_(some.first, 0), width);
         squares_.segment(some.first, some.count) =
             dense_.middleRows(some.first, some.count).rowwise().squaredNorm();
@@ -83,6 +83,13 @@ class Steps {
     const auto first_place = static_cast<std::int32_t>(dense_.cols());
     for (Index j = 0, end = 0; j < size(); starts_[++j] = end) {
       const Index a = pairs[2 * j], b = pairs[2 * j + 1];
+      const Index ahead = std::min(j + kAtOnce, size() - 1);
+      for (Index k = 0; k < totals.places.cols(); k += 16) {  // a cache line at a time
+        for (const Index row : {pairs[2 * ahead], pairs[2 * ahead + 1]}) {
+          simd::prefetch_at(&totals.places(row, k), 0),
+              simd::prefetch_at(&totals.values(row, k), 0);
+        }
+      }
       float squares = 0;
       for (Index k = 0; k < totals.places.cols(); ++k) {
         // Both entries are written, which spares a branch. An unwanted one is overwritten.
@@ -99,12 +106,19 @@ class Steps {
   }
 
   float dot_with(const float* sum, Index j) const {
-    using Run = Eigen::Array<float, kAtOnce * simd::kSize<float>, 1>;
+    using namespace simd;
+    constexpr Index kWidth = kSize<float>;
     const float* step = &dense_(j, 0);
-    const Index rest = dense_.cols() % Run::SizeAtCompileTime, whole = dense_.cols() - rest;
-    Run parts = Run::Zero();
-    for (Index k = 0; k < whole; k += parts.size()) parts += Run::Map(sum + k) * Run::Map(step + k);
-    return parts.sum() + dense_.row(j).tail(rest).dot(Eigen::RowVectorXf::Map(sum + whole, rest));
+    Packet<float> parts[kAtOnce];
+    for (auto& part : parts) part = pset1<Packet<float>>(0);
+    for (Index k = 0; k < dense_.cols(); k += kAtOnce * kWidth) {
+      DPPCORESET_UNROLL
+      for (Index q = 0; q < kAtOnce; ++q) {
+        parts[q] = pmadd(ploadu<Packet<float>>(sum + k + q * kWidth),
+                         ploadu<Packet<float>>(step + k + q * kWidth), parts[q]);
+      }
+    }
+    return predux(padd(padd(parts[0], parts[1]), padd(parts[2], parts[3])));
   }
 
   struct Entry {
@@ -120,7 +134,7 @@ class Steps {
   Eigen::VectorXf squares_;
 };
 
-std::vector<float> search(const Steps& steps, Eigen::RowVectorXf sum, Random random) {
+std::vector<float> search(const Steps& steps, Eigen::RowVectorXf sum, Random random, int sweeps) {
   // A fresh order makes each search end at other signs. Otherwise a sampler that keeps its pairs
   // would repeat a few samples, and anything that was not balanced could vary hugely.
   const std::vector<Index> order = random.permutation(steps.size());
@@ -132,7 +146,7 @@ std::vector<float> search(const Steps& steps, Eigen::RowVectorXf sum, Random ran
     steps.add(j, signs[j], sum);
   }
   // Flipping sign j changes |sum|² by 4 (|step|² − s_j step · sum).
-  for (int sweep = 0, flips = 1; sweep < kSweeps && std::exchange(flips, 0); ++sweep) {
+  for (int sweep = 0, flips = 1; sweep < sweeps && std::exchange(flips, 0); ++sweep) {
     for (const Index j : order) {
       if (!(signs[j] * steps.dot(j, sum) > steps.square(j))) continue;
       signs[j] = -signs[j];
@@ -146,7 +160,7 @@ std::vector<float> search(const Steps& steps, Eigen::RowVectorXf sum, Random ran
 }  // namespace
 
 SignBits balanced_signs(const Totals& totals, const IndexMatrix& pairs, const Labels& own_totals,
-                        const RowMatrix& aims, Index together, Key key) {
+                        const RowMatrix& aims, Index together, int sweeps, Key key) {
   const Index count = pairs.rows(), parts = ceil_div(count, together);
   SignBits bits = SignBits::Zero(count);
   run_tasks(parts, [&](Index part) {
@@ -156,7 +170,7 @@ SignBits balanced_signs(const Totals& totals, const IndexMatrix& pairs, const La
     for (int r = 0; r < aims.rows(); ++r) {
       Eigen::RowVectorXf start = Eigen::RowVectorXf::Zero(steps.sum_size());
       start.head(aims.cols()) = (aims.row(r) / std::sqrt(static_cast<double>(parts))).cast<float>();
-      const std::vector<float> signs = search(steps, std::move(start), Random(keys.key()));
+      const std::vector<float> signs = search(steps, std::move(start), Random(keys.key()), sweeps);
       std::uint32_t copies = 0;
       for (Index copy = r; copy < 32; copy += aims.rows()) copies |= 1u << copy;
       const auto coins = static_cast<std::uint32_t>(keys.key()) & copies;

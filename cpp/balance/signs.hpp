@@ -16,6 +16,6 @@ namespace dppcoreset {
 // and such parts share the aims' squares. Rows that share a number in `own_totals`, other than −1,
 // are also balanced among themselves.
 SignBits balanced_signs(const Totals& totals, const IndexMatrix& pairs, const Labels& own_totals,
-                        const RowMatrix& aims, Index together, Key key);
+                        const RowMatrix& aims, Index together, int sweeps, Key key);
 
 }  // namespace dppcoreset

@@ -9,6 +9,7 @@ namespace {
 constexpr double kWeightImportance = 0.1;  // of the constant, whose total is the sum of the weights
 constexpr float kRidgeRows = 16;  // keeps a nearly empty cell of a grid from outweighing the others
 constexpr double kMostGridCells = 1e9;
+constexpr Index kGridsAtOnce = 16;  // whose places fill a cache line
 
 template <class Measure>
 auto over_terms(const std::vector<DenseTerm>& terms, Measure&& measure) {
@@ -56,23 +57,26 @@ void add_grids(const Grids& grids, const Indices& rows, const Vector& weights, I
     }
   });
 
-  Eigen::ArrayXf scales = Eigen::ArrayXf::Constant(starts.back(), kRidgeRows);
-  for (Index i = 0; i < n; ++i) {
-    for (const std::int32_t place : places.row(i)) ++scales[place];
-  }
-  scales = scales.sqrt().inverse();
-  const Chunks chunks(n, 8.0 * static_cast<double>(count));
-  const double squares = chunks.sum(0.0, [&](const Chunk& chunk) {
-    double sum = 0;
-    for (Index i = chunk.begin; i < chunk.end; ++i) {
-      for (Index g = 0; g < count; ++g) {
-        const double value = values(i, g) *= scales[places(i, g)];
-        sum += value * value;
+  // Each grid has places of its own, so a task can take a few grids and add to the one table.
+  Eigen::ArrayXf sizes = Eigen::ArrayXf::Constant(starts.back(), kRidgeRows);
+  Eigen::ArrayXd squares = Eigen::ArrayXd::Zero(starts.back());
+  run_tasks(ceil_div(count, kGridsAtOnce), [&](Index task) {
+    const Index end = std::min(count, (task + 1) * kGridsAtOnce);
+    for (Index i = 0; i < n; ++i) {
+      for (Index g = task * kGridsAtOnce; g < end; ++g) {
+        ++sizes[places(i, g)];
+        squares[places(i, g)] += static_cast<double>(values(i, g)) * values(i, g);
       }
     }
-    return sum;
   });
-  if (squares > 0) values *= static_cast<float>(grids.importance / std::sqrt(squares / n));
+  const double total = (squares / sizes.cast<double>()).sum();
+  const Eigen::ArrayXf scales =
+      static_cast<float>(total > 0 ? grids.importance / std::sqrt(total / n) : 1) / sizes.sqrt();
+  Chunks(n, 8.0 * static_cast<double>(count)).each([&](const Chunk& chunk) {
+    for (Index i = chunk.begin; i < chunk.end; ++i) {
+      for (Index g = 0; g < count; ++g) values(i, g) *= scales[places(i, g)];
+    }
+  });
 }
 
 }  // namespace

@@ -143,7 +143,7 @@ void Predicted::fill(const Selection& rows, Lane* out, Lane* scratch) const {
 }
 
 Ranked::Ranked(const Features& source, Indices columns, RowMatrix cuts)
-    : Derived(source, columns.size(), static_cast<double>(cuts.size())),
+    : Derived(source, columns.size(), 64.0 * static_cast<double>(columns.size())),
       columns_(std::move(columns)),
       cuts_(std::move(cuts)) {
   require(cuts_.rows() == columns_.size() && cuts_.cols() > 0, "each column must have cuts");
@@ -153,9 +153,18 @@ Ranked::Ranked(const Features& source, Indices columns, RowMatrix cuts)
 void Ranked::fill(const Selection& rows, Lane* out, Lane* scratch) const {
   const Lane* x = read_source(rows, scratch);
   for (Index j = 0; j < cols(); ++j) {
-    Lane count = Lane::Zero();
-    for (const double cut : cuts_.row(j)) count += (x[columns_[j]] > cut).select(1, Lane::Zero());
-    out[j] = count / static_cast<double>(cuts_.cols() + 1);
+    // A binary search for each row, side by side and without branches.
+    const double* cuts = cuts_.row(j).data();
+    const Lane& values = x[columns_[j]];
+    Index below[kBlockRows] = {};
+    for (Index left = cuts_.cols(); left > 0; left /= 2) {
+      const Index step = (left + 1) / 2;
+      DPPCORESET_UNROLL
+      for (Index i = 0; i < kBlockRows; ++i)
+        below[i] += (values[i] > cuts[below[i] + step - 1]) * step;
+    }
+    for (Index i = 0; i < kBlockRows; ++i) out[j][i] = static_cast<double>(below[i]);
+    out[j] /= static_cast<double>(cuts_.cols() + 1);
   }
 }
 

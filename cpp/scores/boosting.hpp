@@ -43,7 +43,8 @@ class Predicted final : public Derived {
   std::optional<Eigen::Vector2d> shares_;
 };
 
-// Column j is the share of row j of `cuts` that lies below source column `columns[j]`.
+// Column j is the share of row j of `cuts`, which is sorted, that lies below source column
+// `columns[j]`.
 class Ranked final : public Derived {
  public:
   Ranked(const Features& source, Indices columns, RowMatrix cuts);

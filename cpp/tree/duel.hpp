@@ -8,6 +8,9 @@
 
 namespace dppcoreset {
 
+// A sum of masses may miss a whole number by this share through rounding alone.
+constexpr double kSumRounding = 1e-9;
+
 struct Duel {
   bool selects;
   double first_wins;  // the probability that the first survives, or is selected

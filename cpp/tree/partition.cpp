@@ -1,13 +1,14 @@
 #include "tree/partition.hpp"
 
 #include "runtime/parallel.hpp"
+#include "tree/bundle.hpp"
 
 namespace dppcoreset {
 namespace {
 
 constexpr Index kDirectionRows = 192;  // rows sampled to estimate a node's principal direction
 constexpr int kPowerSteps = 4, kTwoMeansSteps = 2;
-constexpr int kBins = 128;
+constexpr Index kMostBins = 128;
 constexpr Index kRowsAtOnce = 4;
 constexpr int kFreeDepth = 64;        // deeper nodes are halved, or the depth could reach m
 constexpr float kFloatRange = 1e30f;  // sums and reciprocals within this cannot overflow a float
@@ -18,24 +19,6 @@ struct Buffers {
   std::vector<float> positions;
 };
 
-// Copies rows of length d into a column-major matrix, four by four where it can.
-void copy_as_columns(const float* const* rows, Index count, Index d, float* out) {
-  using P = simd::find_best_packet<float, 4>::type;
-  Index i = 0;
-  for (; i + 4 <= count && d >= 4; i += 4) {
-    for (Index next = 0; next < d; next += 4) {
-      const Index j = std::min(next, d - 4);
-      simd::PacketBlock<P, 4> square;
-      for (int q = 0; q < 4; ++q) square.packet[q] = simd::ploadu<P>(rows[i + q] + j);
-      simd::ptranspose(square);
-      for (int q = 0; q < 4; ++q) simd::pstoreu(out + (j + q) * count + i, square.packet[q]);
-    }
-  }
-  for (; i < count; ++i) {
-    for (Index j = 0; j < d; ++j) out[j * count + i] = rows[i][j];
-  }
-}
-
 // Cuts nodes for one task, with its own work space.
 class Cutter {
  public:
@@ -43,7 +26,7 @@ class Cutter {
       : points_(points),
         buffers_(buffers),
         project_(points),
-        sample_(kDirectionRows * points.cols()),
+        sample_(kDirectionRows, points.cols()),
         direction_(points.cols()) {}
 
   // Within a mass of about 1, one row is drawn in proportion to mass whatever the order.
@@ -67,7 +50,8 @@ class Cutter {
     float* positions = &buffers_.positions[node.begin];
     aim(node);
     const auto [least, greatest] = project_(from, n, positions);
-    const float bins_per_unit = (kBins - 0.5f) / (greatest - least);
+    const Index bin_count = std::min(round_up(n, kBlockRows), kMostBins);
+    const float bins_per_unit = (static_cast<float>(bin_count) - 0.5f) / (greatest - least);
     const bool tied = !std::isfinite(bins_per_unit) || !(bins_per_unit > 0);
     row_bins_.resize(n);
     std::transform(positions, positions + n, row_bins_.data(),
@@ -75,7 +59,7 @@ class Cutter {
                      return static_cast<std::uint8_t>((position - least) * per_unit);
                    });
 
-    const Histogram bins = histogram(from, n);
+    const Histogram bins = histogram(from, n, bin_count);
     const double wanted = tied || node.depth > kFreeDepth ? node.mass / 2 : best_cut(bins);
     const double target = std::clamp(std::round(wanted), 1.0, std::round(node.mass) - 1);
 
@@ -83,7 +67,7 @@ class Cutter {
     // cache.
     int middle = 0;
     double left_mass = 0;
-    for (; middle < kBins - 1 && left_mass + bins[middle] < target; ++middle)
+    for (; middle < bin_count - 1 && left_mass + bins[middle] < target; ++middle)
       left_mass += bins[middle];
     undecided_.clear();
     Index before = 0, after = n - 1;
@@ -107,8 +91,7 @@ class Cutter {
   }
 
  private:
-  using Histogram = Eigen::Array<double, kBins, 1>;
-  using PerRow = Eigen::Matrix<float, Eigen::Dynamic, 1, 0, kDirectionRows>;
+  using Histogram = Eigen::Array<double, Eigen::Dynamic, 1, 0, kMostBins>;
 
   struct Placed {
     float position;
@@ -119,8 +102,9 @@ class Cutter {
 
   // The mass in each bin. Several rows are added at once, to separate sums, or each addition would
   // wait for the one before in case they share a bin.
-  Histogram histogram(const Item* items, Index n) const {
-    Eigen::Array<double, kBins, kRowsAtOnce> sums = decltype(sums)::Zero();
+  Histogram histogram(const Item* items, Index n, Index bin_count) const {
+    Eigen::Array<double, Eigen::Dynamic, kRowsAtOnce, 0, kMostBins, kRowsAtOnce> sums;
+    sums.setZero(bin_count, kRowsAtOnce);
     const std::uint8_t* bins = row_bins_.data();
     Index i = 0;
     for (; i + kRowsAtOnce <= n; i += kRowsAtOnce) {
@@ -140,35 +124,48 @@ class Cutter {
   // last steps turn the direction to join the means of the two sides, which suits skewed nodes.
   void aim(const Node& node) {
     const Index count = std::min(node.size(), kDirectionRows), d = points_.cols();
-    Eigen::Map<Eigen::MatrixXf> sample(sample_.data(), count, d);
-    PerRow masses(count), along = PerRow::Zero(count);
-    const double spacing = static_cast<double>(node.size()) / static_cast<double>(count);
+    const Index blocks = ceil_div(count, kBlockRows);
+    Floats masses[kDirectionRows / kBlockRows], along[kDirectionRows / kBlockRows];
     const float* chosen[kDirectionRows];
+    const double spacing = static_cast<double>(node.size()) / static_cast<double>(count);
     const Index room = node.size() / count;
+    float total = 0;
+    masses[blocks - 1].setZero();  // Padding repeats the first row, with no mass.
     for (Index s = 0; s < count; ++s) {
       // The golden ratio jitters the spacing, so that it cannot follow a period in the rows.
       const Index jitter = s * 40503 % 65536 * room / 65536;
       const Item& item = items(node)[static_cast<Index>(static_cast<double>(s) * spacing) + jitter];
       chosen[s] = points_.row(item.row).data();
       simd::prefetch_at(chosen[s], 0);
-      masses[s] = item.mass + std::numeric_limits<float>::min();
+      total += masses[s / kBlockRows][s % kBlockRows] =
+          item.mass + std::numeric_limits<float>::min();
     }
-    copy_as_columns(chosen, count, d, sample.data());
-    masses /= masses.sum();
-    direction_.noalias() = sample.transpose() * masses;
-    for (Index j = 0; j < d; ++j) sample.col(j).array() -= direction_[j];
-    const float extent = sample_.head(sample.size()).cwiseAbs().maxCoeff();
-    if (!(extent > 1 / kFloatRange)) return project_.aim(direction_.setOnes());
-    sample_.head(sample.size()) *= 1 / extent;
+    std::fill(chosen + count, chosen + blocks * kBlockRows, chosen[0]);
+    for (Index b = 0; b < blocks; ++b) sample_.fill(b, chosen + b * kBlockRows), masses[b] /= total;
 
-    for (Index j = 0; j < d; ++j) along += sample.col(j).cwiseAbs2();
-    along.array() *= masses.array();
-    direction_ = sample.row(std::max_element(along.begin(), along.end()) - along.begin());
+    sample_.combine(masses, blocks, direction_.data());
+    Floats extents = Floats::Zero();
+    for (Index b = 0; b < blocks; ++b) {
+      for (Index j = 0; j < d; ++j)
+        extents = extents.max((sample_.lane(b, j) -= direction_[j]).abs());
+    }
+    const float extent = extents.maxCoeff();
+    if (!(extent > 1 / kFloatRange)) return project_.aim(direction_.setOnes());
+    for (Index b = 0; b < blocks; ++b) {
+      Floats squares = Floats::Zero();
+      for (Index j = 0; j < d; ++j) squares += (sample_.lane(b, j) *= 1 / extent).square();
+      along[b] = squares * masses[b];
+    }
+    const auto outlying = Eigen::ArrayXf::Map(along->data(), count);
+    direction_ = sample_[std::find(outlying.begin(), outlying.end() - 1, outlying.maxCoeff()) -
+                         outlying.begin()];
+
     for (int step = 0; step < kPowerSteps + kTwoMeansSteps; ++step) {
-      along.noalias() = sample * direction_;
-      if (step >= kPowerSteps) along = along.cwiseSign();
-      along.array() *= masses.array();
-      direction_.noalias() = sample.transpose() * along;
+      for (Index b = 0; b < blocks; ++b) {
+        const Floats position = sample_.products(direction_.data(), b);
+        along[b] = masses[b] * (step < kPowerSteps ? position : Floats(position.sign()));
+      }
+      sample_.combine(along, blocks, direction_.data());
       direction_.normalize();
     }
     project_.aim(direction_);
@@ -176,9 +173,9 @@ class Cutter {
 
   // The mass below the bin boundary with the largest variance between the two sides.
   static double best_cut(const Histogram& bins) {
-    Histogram below, moment;
+    Histogram below(bins.size()), moment(bins.size());
     double total = 0, sum = 0;
-    for (int b = 0; b < kBins; ++b) {
+    for (int b = 0; b < bins.size(); ++b) {
       total += bins[b];
       sum += bins[b] * b;
       below[b] = total;
@@ -220,7 +217,8 @@ class Cutter {
   const In<Points>& points_;
   Buffers& buffers_;
   Projector project_;
-  Eigen::VectorXf sample_, direction_;
+  Bundle sample_;
+  Eigen::VectorXf direction_;
   std::vector<std::uint8_t> row_bins_;
   std::vector<Placed> undecided_;
 };

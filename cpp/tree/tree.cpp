@@ -5,8 +5,6 @@
 #include "tree/exchange.hpp"
 
 namespace dppcoreset {
-// A sum of masses may miss a whole number by this share through rounding alone.
-constexpr double kSumRounding = 1e-9;
 
 DuelTree::DuelTree(const In<Points>& points, const In<Vector>& masses, const In<Indices>& ends)
     : masses_(masses) {

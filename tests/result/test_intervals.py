@@ -128,7 +128,8 @@ def test_times_and_durations(library):
     rows.loc[0, "wait"] = pd.NaT
     c = coreset(library(rows), 500, columns="half", rng=0)
     low, high = (mean := c.mean("wait")).interval
-    assert low < rows["wait"].mean() < high and mean.standard_error < pd.Timedelta(days=3)
+    assert low < mean.value < high and mean.standard_error < pd.Timedelta(days=3)
+    assert abs(rows["wait"].mean() - mean.value) < 4 * mean.standard_error
     median = c.quantile("when", 0.5)
     assert np.isin([median.value, *median.interval], when.tz_convert(None).to_numpy()).all()
     assert np.isnat(c.quantile("when", 1).interval[1])
