@@ -36,6 +36,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC reports these inside its own intrinsics headers and Eigen's packet types.
   list(APPEND common_flags -Wno-ignored-attributes -Wno-psabi -Wno-maybe-uninitialized)
   list(APPEND avx512_flags -Wno-uninitialized)
+  # Eigen clears and copies a lane by memset and memcpy. GCC would use string instructions, which
+  # are slow to start, or narrow stores, which stall the wide loads that follow.
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    list(APPEND avx2_flags -mstringop-strategy=libcall -mmove-max=256 -mstore-max=256)
+    list(APPEND avx512_flags -mstringop-strategy=libcall -mmove-max=512 -mstore-max=512)
+  endif()
 endif()
 
 if(NOT MSVC AND DPPCORESET_BUILDS MATCHES "avx")

@@ -6,6 +6,7 @@
 
 #include "features/features.hpp"
 #include "runtime/random.hpp"
+#include "runtime/simd.hpp"
 
 namespace dppcoreset {
 
@@ -40,6 +41,15 @@ class SparseRows : public Features {
     }
   }
 
+  // The first cache lines, after which the processor follows by itself.
+  void prefetch_entries(Index row) const {
+    const Index first = at(starts_, row);
+    for (const Index bytes : {0, 64, 128}) {
+      simd::prefetch_at(values_ + first, bytes);
+      simd::prefetch_at(columns_, first * (long_indices_ ? 8 : 4) + bytes);
+    }
+  }
+
   void fill(const Selection& rows, Lane* out, Lane*) const override {
     std::fill_n(out, cols(), Lane::Zero());
     for (Index i = 0; i < kBlockRows; ++i) {
@@ -71,11 +81,13 @@ class RoughProjection final : public Features {
         unit_(unit) {}
 
   void fill(const Selection& rows, Lane* out, Lane*) const override {
+    for (Index i = 0; rows.list && i < rows.count; ++i) source_.prefetch_entries(rows[i]);
     std::fill_n(out, cols(), Lane::Zero());
     for (Index i = 0; i < kBlockRows; ++i) {
       source_.for_entries(rows[i], [&](Index j, double value) {
         const double either_sign[] = {value * unit_, -value * unit_};
         Key bits = Random(static_cast<Key>(j)).key();
+        DPPCORESET_UNROLL
         for (Index band = 0; band < kBands; ++band, bits /= 2 * kBandWidth) {
           const auto place = static_cast<Index>(bits / 2 % kBandWidth);
           out[band * kBandWidth + place][i] += either_sign[bits % 2];
