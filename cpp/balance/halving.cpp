@@ -3,8 +3,8 @@
 #include "balance/pairs.hpp"
 #include "balance/signs.hpp"
 #include "passes/groups.hpp"
-#include "tree/duel.hpp"
 #include "tree/partition.hpp"
+#include "tree/rounding.hpp"
 
 namespace dppcoreset {
 namespace {
@@ -56,30 +56,14 @@ Rounded round_to_units(const Candidates& pool, int whole, Random& random) {
   const Vector shares = (pool.masses * (whole * whole / kFineness)).cwiseMin(1 / kRowsPerCell);
   const Indices order = tree_order(pool.points, shares, pool.ends);
 
-  Eigen::ArrayXi units(order.size());
+  const Labels units = round_in_order(pool.masses(order) * whole, pool.ends, random.key());
   Rounded rounded{{}, {}, {}, whole};
-  for (Index cell = 0, begin = 0; cell < pool.ends.size(); begin = pool.ends[cell++]) {
-    // What each row has beyond whole units goes to a chain of duels.
-    Index held = begin;
-    double carried = 0;
-    for (Index at = begin; at < pool.ends[cell]; ++at) {
-      const double exact = pool.masses[order[at]] * whole;
-      units[at] = static_cast<int>(exact);
-      const Duel duel(carried, exact - units[at]);
-      const bool held_wins = random.uniform() < duel.first_wins;
-      units[held_wins ? held : at] += duel.selects;
-      held = held_wins == duel.selects ? at : held, carried = duel.mass;
-    }
-    // The last mass is 0 or 1, but for rounding.
-    require(std::min(carried, 1 - carried) <= kSumRounding * (pool.ends[cell] - begin) * whole,
-            "masses must have a whole sum");
-    if (carried > 0.5) ++units[held];
-    for (Index at = begin; at < pool.ends[cell]; ++at) {
-      if (units[at] == 0) continue;
-      rounded.candidates.push_back(order[at]);
-      rounded.cells.push_back(cell);
-      rounded.units.push_back(units[at]);
-    }
+  for (Index at = 0, cell = 0; at < order.size(); ++at) {
+    while (at == pool.ends[cell]) ++cell;
+    if (units[at] == 0) continue;
+    rounded.candidates.push_back(order[at]);
+    rounded.cells.push_back(cell);
+    rounded.units.push_back(units[at]);
   }
   return rounded;
 }

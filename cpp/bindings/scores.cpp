@@ -67,6 +67,7 @@ void bind_scores(py::module_& module) {
   module.def("recode", &recode, "codes"_a, "table"_a, NoGil());
   module.def("tally_codes", &tally_codes, "codes"_a, "count"_a, "weights"_a, NoGil());
   module.def("sort_by_code", &sort_by_code, "codes"_a, "count"_a, "order"_a, NoGil());
+  module.def("round_in_order", &round_in_order, "values"_a, "ends"_a, "key"_a, NoGil());
   module.def("round_table", &round_table, "values"_a, "left"_a, "right"_a, "vertices"_a, "key"_a,
              NoGil());
 }

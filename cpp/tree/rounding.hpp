@@ -1,15 +1,40 @@
-// Unbiased rounding of a table that keeps the sum of every row and column.
-//
-// The entries are the edges of a bipartite graph. Every vertex has a whole sum, so one with a
-// fractional edge has another, and a walk along such edges must close a cycle. Adding and
-// subtracting a step in turn around it keeps all sums. The step has mean 0 and makes an edge whole.
+// Unbiased rounding that keeps sums which are whole.
 #pragma once
 
 #include "runtime/parallel.hpp"
 #include "runtime/random.hpp"
+#include "tree/duel.hpp"
 
 namespace dppcoreset {
 
+// Keeps the sum of each range that `ends` marks. The fractions duel in a chain, so every run of
+// neighbours keeps its sum to within two.
+inline Labels round_in_order(const In<Vector>& values, const In<Indices>& ends, Key key) {
+  require_ranges(ends, values.size());
+  require((values.array() >= 0 && values.array() < 1e9).all(), "a value is out of range");
+  Labels rounded = values.cast<std::int32_t>();
+  Random random(key);
+  for (Index range = 0, begin = 0; range < ends.size(); begin = ends[range++]) {
+    Index held = begin;
+    double carried = 0, total = 1;
+    for (Index at = begin; at < ends[range]; ++at) {
+      const Duel duel(carried, values[at] - rounded[at]);
+      const bool held_wins = random.uniform() < duel.first_wins;
+      rounded[held_wins ? held : at] += duel.selects;
+      held = held_wins == duel.selects ? at : held;
+      carried = duel.mass, total += values[at];
+    }
+    require(std::min(carried, 1 - carried) <= kSumRounding * total, "a sum is not whole");
+    if (carried > 0.5) ++rounded[held];
+  }
+  return rounded;
+}
+
+// Keeps the sum of every row and column of a table.
+//
+// The entries are the edges of a bipartite graph. Every vertex has a whole sum, so one with a
+// fractional edge has another, and a walk along such edges must close a cycle. Adding and
+// subtracting a step in turn around it keeps all sums. The step has mean 0 and makes an edge whole.
 // Entry e joins the vertices left[e] and right[e], and no vertex is on both sides.
 inline Vector round_table(Vector values, const In<Indices>& left, const In<Indices>& right,
                           Index vertices, Key key) {

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from dppcoreset import Sampler, coreset, losses
 from dppcoreset._native import _core
-from laws import is_unbiased
+from laws import LEVEL, frequency_p_value, is_unbiased
 
 pytestmark = pytest.mark.native
 N = 40_000
@@ -89,3 +89,14 @@ def test_an_infinity_in_the_last_row_is_reported():
     X[-1, 2] = np.inf
     with pytest.raises(ValueError, match=f"row {N - 1}"):
         coreset(X, 100, loss=losses.KMeans(6), rng=0)
+
+
+def test_rounding_in_order_keeps_each_mean_and_each_sum():
+    values, ends = np.array([0.2, 3.5, 0, 1, 0.9, 0.4, 0.75, 2.25]), np.array([6, 6, 8])
+    rounded = np.array([_core.round_in_order(values, ends, key) for key in range(4000)])
+    assert np.all(np.add.reduceat(rounded, [0, 6], axis=1) == [6, 3])
+    raised = (rounded - np.floor(values)).sum(axis=0)
+    assert frequency_p_value(raised, values % 1, 4000) > LEVEL
+    assert frequency_p_value(raised, np.roll(values % 1, 1), 4000) < 1e-9
+    with pytest.raises(ValueError, match="not whole"):
+        _core.round_in_order(values, np.array([5, 8]), 0)

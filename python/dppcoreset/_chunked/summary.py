@@ -22,7 +22,7 @@ from .._types import NO_INDICES, Array
 from ..losses import Loss
 from ..losses._pickling import _Missing
 from ..losses._profile import Profile
-from ..losses._unspecified import Unspecified
+from ..losses._unspecified import Summarising, Unspecified
 from ..methods import Method
 from ..methods._cells import thinned
 from ..methods._designs import Draw, Problem
@@ -186,7 +186,8 @@ class Reducer:
                 profile = profile.flat(data)
             return thinned(problem._replace(given_profile=profile), rng)
 
-        return request.loss._with_profile(data, request.m, rng, thin)
+        loss = Summarising() if isinstance(request.loss, Unspecified) else request.loss
+        return loss._with_profile(data, request.m, rng, thin)
 
     def reduce(self, summary: Summary, keep: int, rng: np.random.Generator) -> Summary:
         if len(summary) <= keep:

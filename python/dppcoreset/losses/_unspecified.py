@@ -70,6 +70,7 @@ class Unspecified(Loss):
     """Without y, k-means for any k. With y, any model that predicts it."""
 
     _movable = True
+    _any_k = True
 
     def __repr__(self) -> str:
         return "none given"
@@ -103,7 +104,7 @@ class Unspecified(Loss):
     def _profile(self, data: Data, m: int, rng: np.random.Generator) -> Profile:
         if data.y is not None:
             return supervised_profile(data, m, rng)
-        profile = clustering_profile(data, _K, m, 2, rng, any_k=True)
+        profile = clustering_profile(data, _K, m, 2, rng, any_k=self._any_k)
         balance = together(profile.balance, column_means(data))
         # Columns in unrelated units are asked about by group, and coordinates seldom are.
         if data.scaling is not None:
@@ -112,6 +113,12 @@ class Unspecified(Loss):
 
     def _cost(self, theta: Any, data: Data) -> float:
         return self._concrete(data)._cost(theta, data)
+
+
+class Summarising(Unspecified):
+    """A summary has so many rows for each draw that it keeps small clusters unsought."""
+
+    _any_k = False
 
 
 def resolve_loss(loss: Loss | None) -> Loss:

@@ -206,9 +206,11 @@ class CellDesign(Design):
 def _in_storage_order(
     problem: Problem, candidates: Candidates, rng: np.random.Generator
 ) -> Callable[[int], Choice]:
-    """Without points, a tree is a chain of duels in the order given."""
-    chain = _core.DuelTree(np.empty((0, 0), np.float32), candidates.masses, candidates.ends)
-    return chain.sample_with_errors
+    def choose(key: int) -> Choice:
+        places = np.flatnonzero(_core.round_in_order(candidates.masses, candidates.ends, key))
+        return places, *Draw.certain(0, places).terms
+
+    return choose
 
 
 def thinned(problem: Problem, rng: np.random.Generator) -> Draw:
