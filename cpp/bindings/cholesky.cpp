@@ -16,6 +16,7 @@ static Kernel function_kernel(const Vector& diagonal, const py::function& functi
 void bind_cholesky(py::module_& module) {
   module.def("greedy_subset", &greedy_subset, "rows"_a, "is_kernel"_a, "quality"_a, "given"_a,
              "m"_a, "precision"_a, NoGil());
+  py::register_local_exception<NotSemiDefinite>(module, "NotSemiDefinite", PyExc_ValueError);
   py::class_<Kernel>(module, "Kernel")
       .def(py::init(&gaussian_kernel), "x"_a, "noise"_a, py::keep_alive<1, 2>())
       .def(py::init(&function_kernel), "diagonal"_a, "entries"_a, "noise"_a);

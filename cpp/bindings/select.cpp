@@ -25,7 +25,8 @@ void bind_cover(py::module_& module, const char* name) {
 void bind_select(py::module_& module) {
   bind_cover<double>(module, "Cover");
   bind_cover<float>(module, "RoughCover");
-  module.def("pick_farthest", &pick_farthest, "x"_a, "places"_a, "costs"_a, "m"_a, NoGil());
+  module.def("pick_farthest", &pick_farthest, "x"_a, "places"_a, "unit"_a, "costs"_a, "m"_a,
+             NoGil());
 }
 
 }  // namespace dppcoreset

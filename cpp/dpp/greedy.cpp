@@ -185,8 +185,12 @@ class KernelCholesky final : public LazyCholesky {
       const RowMatrix entries =
           kernel_.entries(rows.segment(start, some), pivots().tail(size() - first));
       Chunks(some, static_cast<double>(entries.cols() * size())).each([&](const Chunk& chunk) {
-        for (Index at = chunk.begin; at < chunk.end; ++at)
-          update_row(rows[start + at], &entries(at, 0), first);
+        Block block(size());
+        chunk.for_blocks(
+            [&](const Selection& own) {
+              update_block(own, entries.middleRows(own.first, own.count), block.data());
+            },
+            &rows[start]);
       });
     }
   }
@@ -210,25 +214,39 @@ class KernelCholesky final : public LazyCholesky {
 
   Indices::ConstMapType pivots() const { return Indices::Map(pivots_.data(), size()); }
 
-  // `entries` are the row's with the pivots from `first` on.
-  void update_row(Index i, const double* entries, Index first) {
-    auto own = factor_.row(i);
-    for (Index k = seen_[i]; k < size(); ++k) {
-      // C_ik = (u_i · u_pivot − Σ_{j<k} C_ij C_pivot,j) / C_pivot,k
-      const double cosine = entries[k - first] / lengths_[pivots_[k]] / lengths_[i];
-      own[k] = (cosine - own.head(k).dot(lower_.row(k).head(k))) / lower_(k, k);
-      residuals_[i] -= own[k] * own[k];
+  // `entries` are the rows' with the last pivots. A row that has seen some of those gets the same
+  // coordinates again.
+  void update_block(const Selection& some, const In<RowMatrix>& entries, Lane* own) {
+    const Index first = size() - entries.cols();
+    const double *known[kBlockRows], *fresh[kBlockRows];
+    Lane lengths;
+    for (Index i = 0; i < kBlockRows; ++i) {
+      known[i] = &factor_(some[i], 0);
+      fresh[i] = entries.row(std::min(i, some.count - 1)).data();
+      lengths[i] = lengths_[some[i]];
     }
-    seen_[i] = size();
-    const double deficit = -residuals_[i] / kBeyondRounding;
-    if (!(deficit < noise_ || deficit < doubt(own.head(size())))) {
-      refuse("positive semi-definite", i);
+    simd::read_rows(known, first, own);
+    simd::read_rows(fresh, entries.cols(), own + first);
+    for (Index k = first; k < size(); ++k) {
+      // C_ik = (u_i · u_pivot − Σ_{j<k} C_ij C_pivot,j) / C_pivot,k
+      const Lane cosines = own[k] / (lengths_[pivots_[k]] * lengths);
+      own[k] = (cosines - dot(own, lower_.row(k).data(), k)) * (1 / lower_(k, k));
+    }
+    const Lane residuals = 1 - squared_norms(own, size());
+    for (Index i = 0; i < some.count; ++i) {
+      const Index row = some[i];
+      factor_.row(row).segment(first, entries.cols()) = row_of(own + first, i, entries.cols());
+      residuals_[row] = residuals[i], seen_[row] = size();
+      const double deficit = -residuals[i] / kBeyondRounding;
+      if (!(deficit < noise_ || deficit < doubt(factor_.row(row).head(size())))) {
+        refuse("positive semi-definite", row);
+      }
     }
   }
 
   [[noreturn]] static void refuse(const std::string& property, Index row) {
-    throw std::invalid_argument("kernel must be " + property + ", but row " + std::to_string(row) +
-                                " shows that it is not.");
+    throw NotSemiDefinite("kernel must be " + property + ", but row " + std::to_string(row) +
+                          " shows that it is not.");
   }
 
   const Kernel& kernel_;

@@ -9,6 +9,11 @@
 
 namespace dppcoreset {
 
+// Either the matrix is not, or its entries have more noise than was allowed for.
+struct NotSemiDefinite : std::invalid_argument {
+  using invalid_argument::invalid_argument;
+};
+
 struct Kernel {
   using Entries = std::function<RowMatrix(const Indices& rows, const Indices& columns)>;
 

@@ -181,6 +181,21 @@ EIGEN_ALWAYS_INLINE void write_rows(const Lane* block, Index cols, T* out, Index
   }
 }
 
+// The reverse, from kBlockRows rows that may lie anywhere.
+EIGEN_ALWAYS_INLINE void read_rows(const double* const* rows, Index cols, Lane* block) {
+  for (Index i = 0; i < kBlockRows; i += kSquare) {
+    Index j = 0;
+    for (; j + kSquare <= cols; j += kSquare) {
+      PacketBlock<Square, kSquare> square;
+      for (int q = 0; q < kSquare; ++q) square.packet[q] = ploadu<Square>(rows[i + q] + j);
+      store_transposed(square, &block[j][i], kBlockRows);
+    }
+    for (; j < cols; ++j) {
+      for (int q = 0; q < kSquare; ++q) block[j][i + q] = rows[i + q][j];
+    }
+  }
+}
+
 // Asks for the cache line at an offset that may lie outside the array.
 EIGEN_ALWAYS_INLINE void prefetch_at(const void* base, Index bytes) {
   const auto* address =

@@ -2,7 +2,8 @@
 //
 // A distance can only fall, so an old one is a bound. The rows lie in the cells of a tree. A cell
 // looks at the newer picks only while its bound is the largest, and passes over those that are too
-// far from it to matter. A row meets the others only while its own bound could win.
+// far from it to matter. A row meets the others only while its own bound could win. Wide rows
+// meet in single precision first.
 #pragma once
 
 #include <queue>
@@ -14,11 +15,16 @@ namespace dppcoreset {
 
 class Farthest {
  public:
-  // `costs` are the squared distances to any rows that were given. `places` are the rows at a
-  // moderate scale.
-  Farthest(const In<RowMatrix>& x, const In<Points>& places, const In<Vector>& costs) : x_(x) {
+  // `costs` are the squared distances to any rows that were given. `places` are the rows times
+  // `unit`, at a moderate scale.
+  Farthest(const In<RowMatrix>& x, const In<Points>& places, double unit, const In<Vector>& costs)
+      : x_(x),
+        places_(places),
+        unit_(unit),
+        blur_(2 * kSingle * places.rowwise().norm().maxCoeff()) {
     const Index n = x.rows();
-    require(costs.size() == n && places.rows() == n, "each row must have a cost and a place");
+    require(costs.size() == n && places.rows() == n && places.cols() == x.cols(),
+            "each row must have a cost and a place");
     const Partition parts =
         partition(places, Vector::Constant(n, 1.0 / kCellRows), Indices::Constant(1, n));
     cells_.resize(parts.cells.size());
@@ -43,7 +49,7 @@ class Farthest {
     std::priority_queue<std::pair<Bound, Cell*>> queue;
     for (Cell& cell : cells_) queue.emplace(Bound(kInfinity, 1), &cell);
     Indices picks(m);
-    centres_.resize(m, x_.cols());
+    centres_.resize(m, x_.cols()), rough_centres_.resize(m, x_.cols());
     while (count_ < m && queue.top().first.first > 0) {
       const auto [old, cell] = queue.top();
       queue.pop();
@@ -52,6 +58,7 @@ class Farthest {
       const Row& best = best_of(*cell, next.first);
       if (best.seen == cell->near.size() && best.bound > next && best.bound.first > 0) {
         centres_.row(count_) = x_.row(picks[count_] = -best.bound.second);
+        rough_centres_.row(count_) = places_.row(picks[count_]);
         checkpoint(static_cast<double>(++count_) / static_cast<double>(m));
       }
       queue.emplace(best.bound, cell);
@@ -61,6 +68,8 @@ class Farthest {
 
  private:
   static constexpr Index kCellRows = 256;
+  static constexpr double kSingle = std::numeric_limits<float>::epsilon();
+  using Run = Eigen::Array<float, 4 * simd::kSize<float>, 1>;  // enough sums that none waits
   using Bound = std::pair<double, Index>;  // with the row's negative, so that the first wins ties
 
   struct Row {
@@ -74,12 +83,29 @@ class Farthest {
     std::vector<Index> near;
   };
 
+  // Whether single precision shows the squared distance from a row to a pick to be above `limit`.
+  // The last few columns are left out, as they can only add to it.
+  bool is_surely_beyond(Index row, Index pick, double limit) const {
+    const float *a = places_.row(row).data(), *b = rough_centres_.row(pick).data();
+    Run sums = (Run::Map(a) - Run::Map(b)).square();
+    for (Index j = sums.size(); j + sums.size() <= x_.cols(); j += sums.size()) {
+      sums += (Run::Map(a + j) - Run::Map(b + j)).square();
+    }
+    const double reach = std::sqrt(limit) * unit_ + blur_;
+    return sums.sum() > reach * reach * (1 + kSingle * static_cast<double>(x_.cols()));
+  }
+
+  // That squared distance, or perhaps infinity if it is above `limit`.
+  EIGEN_ALWAYS_INLINE double square(Index row, Index pick, double limit) const {
+    if (x_.cols() >= Run::SizeAtCompileTime && is_surely_beyond(row, pick, limit)) return kInfinity;
+    return (x_.row(row) - centres_.row(pick)).squaredNorm();
+  }
+
   void look_at_new_picks(Cell& cell, double bound) const {
     constexpr double kBeyondRounding = 1 + 1e-9;
-    const double reach = (cell.radius + std::sqrt(bound)) * kBeyondRounding;
+    const double limit = std::pow((cell.radius + std::sqrt(bound)) * kBeyondRounding, 2);
     for (; cell.seen < count_; ++cell.seen) {
-      const double square = (x_.row(cell.middle) - centres_.row(cell.seen)).squaredNorm();
-      if (square <= reach * reach) cell.near.push_back(cell.seen);
+      if (square(cell.middle, cell.seen, limit) <= limit) cell.near.push_back(cell.seen);
     }
   }
 
@@ -90,8 +116,7 @@ class Farthest {
     for (Row& row : cell.rows) {
       double& cost = row.bound.first;
       for (; row.seen < cell.near.size() && cost >= floor; ++row.seen) {
-        const auto centre = centres_.row(cell.near[row.seen]);
-        cost = std::min(cost, (x_.row(-row.bound.second) - centre).squaredNorm());
+        cost = std::min(cost, square(-row.bound.second, cell.near[row.seen], cost));
       }
       floor = std::max(floor, cost);
       if (row.bound > best->bound) best = &row;
@@ -100,15 +125,18 @@ class Farthest {
   }
 
   const In<RowMatrix>& x_;
+  const In<Points>& places_;
+  double unit_, blur_;  // Rounding moves two places by less than the blur.
   std::vector<Cell> cells_;
   RowMatrix centres_;
+  Points rough_centres_;
   Index count_ = 0;
 };
 
-inline Indices pick_farthest(const In<RowMatrix>& x, const In<Points>& places,
+inline Indices pick_farthest(const In<RowMatrix>& x, const In<Points>& places, double unit,
                              const In<Vector>& costs, Index m) {
   require(m >= 0 && x.rows() > 0, "there must be rows to pick");
-  return Farthest(x, places, costs).pick(m);
+  return Farthest(x, places, unit, costs).pick(m);
 }
 
 }  // namespace dppcoreset

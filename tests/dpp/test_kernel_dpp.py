@@ -118,3 +118,20 @@ def test_farthest_rows_across_many_cells_and_ties(d):
         picks.append(costs.argmax())
         costs = np.minimum(costs, cdist(rows, rows[picks[-1:]], "sqeuclidean")[:, 0])
     assert select(rows, 300, objective="farthest", given=[0]).tolist() == picks
+
+
+@pytest.mark.parametrize("spread", [1, 1e-5, 1e-9])
+def test_farthest_wide_rows_are_exact_where_single_precision_is_not(spread):
+    own = np.random.default_rng(1)
+    rows = own.normal(size=(4, 70))[own.integers(4, size=900)] + own.normal(0, spread, (900, 70))
+    picks = select(rows, 100, objective="farthest")
+    costs = np.minimum.accumulate(cdist(rows[picks[:-1]], rows))
+    assert np.array_equal(picks[1:], costs.argmax(axis=1))
+
+
+def test_greedy_stops_where_the_digits_of_a_kernel_end():
+    city = np.random.default_rng(0).normal([40.7, -74], 0.01, (5000, 2))
+    with pytest.raises(ValueError, match="exceeds the numerical rank"):
+        greedy(300, points=city, kernel=partial(rbf_kernel, gamma=1000))
+    with pytest.raises(ValueError, match="semi-definite"):
+        greedy(30, points=X, kernel=lambda A, B: 1 - cdist(A, B, "sqeuclidean"))

@@ -57,7 +57,9 @@ def farthest(data: Data, m: int, given: Indices, rng: np.random.Generator) -> In
         costs = np.full(data.n, np.finfo(float).max)
         centred = _core.Stored((x,), x.mean(axis=0), np.ones(x.shape[1]))
         costs[squared_norms(centred).argmax()] = np.inf
-    picks = _core.pick_farthest(x, data.features(distance_scaling(data, 0)).points(), costs, m)
+    moderate = distance_scaling(data, 0)
+    unit = moderate.scale[0] / scaling.scale[0]
+    picks = _core.pick_farthest(x, data.features(moderate).points(), unit, costs, m)
     picks = picks if data.positions is None else data.positions[picks]
     return picks[~np.isin(picks, given)]
 
@@ -82,31 +84,37 @@ def _costs(data: Data, chosen: Indices, scaling: Scaling, single: bool = False) 
 
 def _from_pool(pool: Data, m: int, given: Indices, data: Data, rng: np.random.Generator) -> Indices:
     """Single precision is twice as fast, and is kept if it proves to have resolved the costs."""
-    assert pool.positions is not None and pool.weights is not None
+    assert pool.positions is not None
     for single in [True, False] if m < pool.n else [False]:
-        scaling = distance_scaling(data, 0) if single else distance_scaling(data)
-        x, weights = pool.features(scaling), pool.weights
-        kind: Any = _core.RoughCover if single else _core.Cover
-        points: Any = x.points() if single else x.matrix()
-        cover = kind(points, weights)
-        # No two rows are this far apart, so the cap changes every saving by the same amount.
-        lengths = squared_norms(x)
-        costs, first = np.full(pool.n, 5 * lengths.max() + 1), NO_INDICES
-        if len(given):
-            np.minimum(costs, _costs(pool, given, scaling, single), out=costs)
-        else:
-            first = cover.greedy(cover.central(np.zeros(1, np.int64), costs, 1), costs, 1)[0]
-        search = Search(cover, weights, costs, rng)
-        if m <= _MOST_SEARCHED * (1 + _NARROW / (data.d + 8)) or pool.n <= _CELL_ROWS:
-            picks, cost = search.run(m - len(first))
-        else:  # The first picks serve many cells each, so they are sought among all rows.
-            picks = search.extend(_FIRST_PICKS)
-            places = points if single else pool.features(distance_scaling(data, 0)).points()
-            more, cost = kind.pick_in_cells(
-                points, places, weights, costs, m - len(first) - len(picks), _CELL_ROWS
-            )
-            picks = np.append(picks, more)
-        if cost > _RESOLUTION * np.sum(weights * lengths):
+        picks, is_resolved = _search(pool, m, given, data, single, rng)
+        if is_resolved:
             break
-        del cover, search, points  # They would hold their memory while the next are made.
-    return pool.positions[np.append(first, picks)]
+    return pool.positions[picks]
+
+
+def _search(
+    pool: Data, m: int, given: Indices, data: Data, single: bool, rng: np.random.Generator
+) -> tuple[Indices, bool]:
+    """Places in the pool, and whether single precision can resolve the cost that they leave."""
+    assert pool.weights is not None
+    scaling = distance_scaling(data, 0) if single else distance_scaling(data)
+    x, weights = pool.features(scaling), pool.weights
+    kind: Any = _core.RoughCover if single else _core.Cover
+    points: Any = x.points() if single else x.matrix()
+    cover = kind(points, weights)
+    # No two rows are this far apart, so the cap changes every saving by the same amount.
+    lengths = squared_norms(x)
+    costs, picks = np.full(pool.n, 5 * lengths.max() + 1), NO_INDICES
+    if len(given):
+        np.minimum(costs, _costs(pool, given, scaling, single), out=costs)
+    else:
+        picks = cover.greedy(cover.central(np.zeros(1, np.int64), costs, 1), costs, 1)[0]
+    search = Search(cover, weights, costs, rng)
+    if m <= _MOST_SEARCHED * (1 + _NARROW / (data.d + 8)) or pool.n <= _CELL_ROWS:
+        more, cost = search.run(m - len(picks))
+    else:  # The first picks serve many cells each, so they are sought among all rows.
+        first, costs = search.picks(NO_INDICES, _FIRST_PICKS)
+        picks = np.append(picks, first)
+        places = points if single else pool.features(distance_scaling(data, 0)).points()
+        more, cost = kind.pick_in_cells(points, places, weights, costs, m - len(picks), _CELL_ROWS)
+    return np.append(picks, more), cost > _RESOLUTION * float(np.sum(weights * lengths))

@@ -33,26 +33,25 @@ class Search:
     def run(self, m: int) -> tuple[Indices, float]:
         """m picks, or fewer if those leave no cost; and the cost that they leave."""
         if len(self._costs) <= _EXACT_ROWS:
-            return self._picks(np.arange(len(self._costs)), m)
-        picks, cost = self._picks(NO_INDICES, m)
+            return self._judged(np.arange(len(self._costs)), m)
+        picks, cost = self._judged(NO_INDICES, m)
         for _ in range(_REVISIONS):
             if cost == 0:
                 break
-            revised, left = self._picks(self._cover.central(picks, self._costs, _ALTERNATIVES), m)
+            revised, left = self._judged(self._cover.central(picks, self._costs, _ALTERNATIVES), m)
             if left >= cost:
                 break
             picks, cost = revised, left
         return picks, cost
 
-    def extend(self, m: int) -> Indices:
-        """Up to m picks that are not revised. They lower `costs` in place."""
-        return self._picks(NO_INDICES, m, self._costs)[0]
+    def _judged(self, candidates: Indices, m: int) -> tuple[Indices, float]:
+        picks, costs = self.picks(candidates, m)
+        return picks, float(np.sum(self._weights * costs))
 
-    def _picks(
-        self, candidates: Indices, m: int, costs: Floats | None = None
-    ) -> tuple[Indices, float]:
-        """From these candidates, and then from new ones, in rounds that grow with the picks."""
-        costs = self._costs.copy() if costs is None else costs
+    def picks(self, candidates: Indices, m: int) -> tuple[Indices, Floats]:
+        """From these candidates, and then from new ones, in rounds that grow with the picks. Also
+        returns the costs that they leave."""
+        costs = self._costs.copy()
         picks = self._greedy(candidates, costs, m)
         while len(picks) < m and (masses := self._weights * costs).any():
             count = min(len(picks) // 2 + 1, m - len(picks))
@@ -63,7 +62,7 @@ class Search:
             if len(new) == 0:  # What is left underflows in this precision.
                 break
             picks = np.append(picks, new)
-        return picks, float(np.sum(self._weights * costs))
+        return picks, costs
 
     def _greedy(self, candidates: Indices, costs: Floats, count: int) -> Indices:
         """If the candidates' distances would take too much memory, each batch gives its share."""

@@ -15,7 +15,7 @@ from .._native import _core
 from .._numerics.basis import NOISE_FACTOR
 from .._numerics.linalg import squared_norms
 from .._types import NO_INDICES, Indices, Rows
-from ..features._kernels import KernelFunction, kernel_of
+from ..features._kernels import KernelFunction, allowing_for_noise, kernel_of
 
 _REMEDY = "Lower m, or use a kernel of higher rank, such as greedy(points=) with a lower tau."
 
@@ -101,9 +101,9 @@ def greedy(
             check_order({name: matrix, "quality": quality})
             quality = non_negative(as_table(quality, "quality"), "quality", n)
         chosen = NO_INDICES if given is None else np.unique(positions("given", given, n))
-        left = np.flatnonzero(np.ones(n) if quality is None else quality)
-        left = left[~np.isin(left, chosen)]
-        m = min(m, len(left))
+        is_left = np.ones(n, bool) if quality is None else quality > 0
+        is_left[chosen] = False
+        m = min(m, int(np.count_nonzero(is_left)))
         entries = 2 * p * min(m + len(chosen), n, p)
         within_limit("The size of the Cholesky factors", entries, MAX_ENTRIES, "Lower m.")
         if points is None:
@@ -112,10 +112,13 @@ def greedy(
             )
         else:
             own = kernel_of(data, tau, function, np.random.default_rng(0))
-            picked = _core.greedy_points(own.native(), quality, chosen, m)
+            picked = allowing_for_noise(
+                own, lambda: _core.greedy_points(own.native(), quality, chosen, m)
+            )
         if len(picked) == m:
             return picked
-        left = left[~np.isin(left, picked)]
+        is_left[picked] = False
+        left = np.flatnonzero(is_left)
         if _are_copies(data, left, np.append(chosen, picked)):
             by_quality = (
                 left if quality is None else left[np.argsort(-quality[left], kind="stable")]

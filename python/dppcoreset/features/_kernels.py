@@ -20,6 +20,7 @@ _DIAGONAL_BLOCK = 128  # A function gives a whole square for the sake of its dia
 _ENTRIES_A_CALL = 2**19  # A function's temporaries of this size stay in the cache.
 _ROUNDINGS = 32  # A residual within this many roundings of the diagonal is noise.
 _LEAST_NOISE = 1e-12  # Small pivots amplify the rounding of doubles to about this.
+_MOST_NOISE = 1e-7  # A kernel that is indefinite even at this resolution is refused.
 
 
 KernelFunction = Callable[[Floats, Floats], ArrayLike]
@@ -117,8 +118,20 @@ def kernel_of(
     )
 
 
+def allowing_for_noise[T](kernel: Kernel, factorise: Callable[[], T]) -> T:
+    """A function that cancels, as |a|² − 2 a·b + |b|² does, has fewer digits than its dtype. So
+    its noise is taken to be ever greater while it seems not to be semi-definite."""
+    while True:
+        try:
+            return factorise()
+        except _core.NotSemiDefinite:
+            if kernel.noise > _MOST_NOISE:
+                raise
+            kernel.noise *= 100
+
+
 def not_semi_definite(row: int) -> ValueError:
-    return ValueError(
+    return _core.NotSemiDefinite(
         f"kernel must be positive semi-definite, but row {row} of X shows that it is not, or that "
         "its values have lost over half of their digits."
     )

@@ -17,11 +17,10 @@ from .._input.arguments import Inputs
 from .._native import _core
 from .._native.runtime import new_key
 from .._types import NO_INDICES, Floats, Indices, Rows, Seed
-from ._kernels import Kernel, kernel_of, not_semi_definite
+from ._kernels import Kernel, allowing_for_noise, kernel_of, not_semi_definite
 
 _PIVOTS_A_PASS = 64  # The substitution among one pass's pivots costs the square of this.
 _CANDIDATES_A_PIVOT = 2
-_MOST_NOISE = 1e-7  # A kernel that is indefinite even at this resolution is refused.
 
 
 class NystromFeatures(np.ndarray[Any, np.dtype[np.float64]]):
@@ -121,7 +120,7 @@ def nystrom(
     )
     with inputs.call():
         own = kernel_of(inputs.data(), tau, kernel, generator)
-        F = _factorise(own, most, generator)
+        F = allowing_for_noise(own, lambda: _factorise(own, most, generator))
     F.tau = own.tau
     if F.shape[1] < rank:
         message = f"rank={rank} exceeds the kernel's numerical rank, so F has {F.shape[1]} columns."
@@ -139,11 +138,7 @@ def _factorise(kernel: Kernel, rank: int, rng: np.random.Generator) -> NystromFe
             _add_columns(kernel, F, t, pivots, lower, residuals)
         # Rounding never costs half of the digits, so a larger deficit is the kernel's own.
         if not (plausible := residuals >= -np.sqrt(kernel.noise) * kernel.diagonal).all():
-            if kernel.noise > _MOST_NOISE:
-                raise not_semi_definite(int(plausible.argmin()))
-            # A function that cancels, as |a|² − 2 a·b + |b|² does, has fewer digits than its dtype.
-            kernel.noise *= 100
-            return _factorise(kernel, rank, rng)
+            raise not_semi_definite(int(plausible.argmin()))
         residuals[pivots] = residuals[residuals <= kernel.noise * kernel.diagonal] = 0
         landmarks = np.append(landmarks, pivots)
     features = np.ascontiguousarray(F[:, : len(landmarks)]).view(NystromFeatures)
