@@ -1,6 +1,6 @@
 // The variance of a weighted total, from one draw. With z the weighted values in the draw's order,
-// it is Σ own · z² + Σ links · (z − previous z)² + half to all of the mean over the bits of `signs`
-// of (Σ ± swings · z)², or the variance of whole rows if that is more.
+// it is Σ own · z² + Σ links · (z − previous z)² + a third to all of the mean over the bits of
+// `signs` of (Σ ± swings · z)², or the variance of whole rows if that is more.
 #pragma once
 
 #include "runtime/random.hpp"
@@ -146,7 +146,8 @@ struct Variance {
     // A replicate's steps are twice as long as the draw's last. That is right for a total that no
     // balancing helps, as the earlier steps' errors add up to as much again. But what balancing
     // leaves goes with a step's length, so there it shows up to three times the variance.
-    const double shown = kFewReplicates * replicated * (1 + left) / 2;
+    // `left` is noisy, so a total is not taken to be balanced until a third of it is gone.
+    const double shown = kFewReplicates * replicated * std::min(1.0 / 3 + left, 1.0);
     variance = std::max(variance + shown, of_whole_rows(std::move(terms)));
     const double unbalanced = std::sqrt(std::min(variance / squares, 1.0));
     return {unit * std::sqrt(variance), cubes / (squares * std::sqrt(squares)), student,
