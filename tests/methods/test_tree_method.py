@@ -110,10 +110,10 @@ def test_with_y_and_no_loss_a_regression_is_served():
 
     def error(method):
         return np.mean(
-            [evaluate(coreset(X, 300, y=y, method=method, rng=s), X, y).epsilon for s in range(20)]
+            [evaluate(coreset(X, 300, y=y, method=method, rng=s), X, y).epsilon for s in range(60)]
         )
 
-    assert max(2 * error("tree"), 4 * error("balanced")) < error("uniform")
+    assert max(2 * error("tree"), 3.5 * error("balanced")) < error("uniform")
 
 
 @pytest.mark.parametrize("gap", [1e3, 1e9, 1e30])

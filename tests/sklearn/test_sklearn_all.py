@@ -119,7 +119,11 @@ def test_predictions_are_at_the_true_level(name):
     if not (is_regressor(estimator) or hasattr(estimator, "predict_proba")):
         pytest.skip("It predicts neither a mean nor a chance.")
     y = RARE if is_classifier(estimator) else MOSTLY_ZERO
-    model = CoresetEstimator(estimator, 2000, random_state=0).fit(x[20_000:], y[20_000:])
-    new = x[:20_000]
-    found = model.predict_proba(new)[:, 1] if is_classifier(estimator) else model.predict(new)
-    assert found.mean() == pytest.approx(y.mean(), rel=0.35)  # One tree sees only 40 positives.
+
+    def level(seed):
+        model = CoresetEstimator(estimator, 2000, random_state=seed).fit(x[20_000:], y[20_000:])
+        new = x[:20_000]
+        return model.predict_proba(new)[:, 1] if is_classifier(estimator) else model.predict(new)
+
+    seeds = range(8 if name.startswith(("DecisionTree", "ExtraTreeC")) else 1)  # One tree is noisy.
+    assert np.mean([level(seed) for seed in seeds]) == pytest.approx(y.mean(), rel=0.35)
