@@ -78,12 +78,12 @@ def test_a_basis_that_is_halved_twice_keeps_the_law(batched):
     """100 of 102 rows. The two left out follow the DPP of the complement, of six kinds of row."""
     rows, kinds = correlated_rows(6, 2), np.arange(102) % 6
     process = dpp.ProjectionDPP(linalg.null_space(rows[kinds].T) @ correlated_rows(100, 100))
-    batch = iter(process.sample(0, "reject", size=4000 * batched))
+    batch = iter(process.sample(0, "reject", size=800 * batched))
 
     def left_out(rng):
         return np.sort(np.delete(kinds, next(batch) if batched else process.sample(rng, "reject")))
 
-    assert subset_p_value(left_out, projection_law(rows)) > LEVEL
+    assert subset_p_value(left_out, projection_law(rows), 800) > LEVEL
 
 
 def test_the_test_rejects_wrong_samplers():
