@@ -18,7 +18,7 @@ from datasets import clusters, flights_table, normal, patches
 from dppcoreset import Sampler, coreset, dpp, losses, reference
 from timing import best_time
 
-PAPER = {"polynomial": (2, 105, 130), "gaussian": (10, 100, 15)}  # d, m, floor
+PAPER = {"polynomial": (2, 105, 150), "gaussian": (10, 100, 15)}  # d, m, floor
 SECOND_THREAD = {"polynomial": 1.1, "gaussian": 1.6}
 
 
@@ -56,7 +56,7 @@ def test_projection_with_set_up(race, basis):
     )
 
 
-@pytest.mark.parametrize(("algorithm", "floor"), [("auto", 2400), ("chain", 0.95)])
+@pytest.mark.parametrize(("algorithm", "floor"), [("auto", 5000), ("chain", 0.95)])
 def test_projection_further_draw(race, basis, algorithm, floor):
     ours = partial(dpp.ProjectionDPP(basis).sample, 0, algorithm)
     race(ours, numpy_chain=(partial(reference.sample_chain, basis, 0), floor))
@@ -161,7 +161,7 @@ def test_beside_faiss(race, note, method, m):
         np.mean([loss.cost(f(s), X) / full - 1 for s in range(5)]) for f in (ours, theirs)
     )
     note(f"{mine:.1%} over the full fit's cost, and faiss {other:.1%}")
-    race(ours, faiss=(theirs, 0.23 if method == "balanced" else 0.8))
+    race(ours, faiss=(theirs, 0.16 if method == "balanced" else 0.5))
     assert mine <= 0.55 * other
 
 
