@@ -161,7 +161,8 @@ def draws(design, count):
 
 @pytest.mark.parametrize("design", [*METHODS, "strata", "stream"])
 def test_intervals_cover(design):
-    coresets = draws(design, 100)
+    # The default covers about 95% here, so it takes more draws to tell that from 92%.
+    coresets = draws(design, 250 if design in ("balanced", "strata", "stream") else 100)
     shops = {shop: (TABLE["shop"] == shop).to_numpy() for shop in "abc"}
     amounts = TABLE["amount"].to_numpy()
 
