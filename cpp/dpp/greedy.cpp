@@ -166,7 +166,7 @@ class KernelCholesky final : public LazyCholesky {
       : LazyCholesky(kernel.diagonal.size(), capacity, kernel.noise),
         kernel_(kernel),
         factor_(kernel.diagonal.size(), capacity) {
-    if (Index row; kernel.diagonal.minCoeff(&row) < 0) refuse("positive semi-definite", row);
+    if (Index row; kernel.diagonal.minCoeff(&row) < 0) refuse_as_indefinite(row);
     lengths_ = kernel.diagonal.cwiseSqrt();
   }
 
@@ -202,7 +202,7 @@ class KernelCholesky final : public LazyCholesky {
           kernel_.entries(one, pivots()).transpose() - kernel_.entries(pivots(), one);
       const double gap =
           gaps.cwiseQuotient(lengths_(pivots())).cwiseAbs().maxCoeff() / lengths_[row];
-      if (gap > kBeyondRounding * noise_) refuse("symmetric", row);
+      if (gap > kBeyondRounding * noise_) throw std::invalid_argument(refusal("symmetric", row));
     }
     return accept(row, factor_.row(row).head(size()));
   }
@@ -239,14 +239,17 @@ class KernelCholesky final : public LazyCholesky {
       residuals_[row] = residuals[i], seen_[row] = size();
       const double deficit = -residuals[i] / kBeyondRounding;
       if (!(deficit < noise_ || deficit < doubt(factor_.row(row).head(size())))) {
-        refuse("positive semi-definite", row);
+        refuse_as_indefinite(row);
       }
     }
   }
 
-  [[noreturn]] static void refuse(const std::string& property, Index row) {
-    throw NotSemiDefinite("kernel must be " + property + ", but row " + std::to_string(row) +
-                          " shows that it is not.");
+  static std::string refusal(const std::string& property, Index row) {
+    return "kernel must be " + property + ", but row " + std::to_string(row) +
+           " shows that it is not.";
+  }
+  [[noreturn]] static void refuse_as_indefinite(Index row) {
+    throw NotSemiDefinite(refusal("positive semi-definite", row));
   }
 
   const Kernel& kernel_;

@@ -135,3 +135,11 @@ def test_greedy_stops_where_the_digits_of_a_kernel_end():
         greedy(300, points=city, kernel=partial(rbf_kernel, gamma=1000))
     with pytest.raises(ValueError, match="semi-definite"):
         greedy(30, points=X, kernel=lambda A, B: 1 - cdist(A, B, "sqeuclidean"))
+
+
+def test_greedy_does_not_take_a_slight_asymmetry_for_noise():
+    def lopsided(A, B):
+        return rbf_kernel(A, B) * (1 + 1e-6 * np.sign(A[:, :1] - B[:, 0]))
+
+    with pytest.raises(ValueError, match="symmetric"):
+        greedy(10, points=X, kernel=lopsided)
