@@ -24,10 +24,10 @@ from ..losses._pickling import _Missing
 from ..losses._profile import Profile
 from ..losses._unspecified import Summarising, Unspecified
 from ..methods import Method
-from ..methods._cells import thinned
 from ..methods._designs import Draw, Problem
 from ..methods._quotas import check_room
 from ..methods._spreading import Spreading
+from ..methods._thinning import thinned
 from .layout import Layout
 
 _MOST_ROWS_PER_DRAW, _LEAST_ROWS_PER_DRAW = 256, 64

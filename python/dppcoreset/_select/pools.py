@@ -14,8 +14,8 @@ from .._types import NO_INDICES, Floats, Indices
 from ..losses._balance import by_position
 from ..losses._profile import Scores
 from ..losses._rough_clusters import rough_clusters
-from ..methods._cells import thinned
 from ..methods._designs import Problem
+from ..methods._thinning import thinned
 from .search import Search
 
 _ROWS_PER_CHOICE, _FEWEST_ROWS = 40, 2**14  # the size of a pool
