@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "features/features.hpp"
+#include "runtime/simd.hpp"
 
 namespace dppcoreset {
 
@@ -19,10 +20,9 @@ class LookedUp final : public Features {
   }
 
   void fill(const Selection& rows, Lane* out, Lane*) const override {
-    for (Index i = 0; i < kBlockRows; ++i) {
-      const double* values = table_.data() + codes_[rows[i]] * cols();
-      for (Index j = 0; j < cols(); ++j) out[j][i] = values[j];
-    }
+    const double* own[kBlockRows];
+    for (Index i = 0; i < kBlockRows; ++i) own[i] = table_.data() + codes_[rows[i]] * cols();
+    simd::read_rows(own, cols(), out);
   }
 
  private:
@@ -45,11 +45,9 @@ class Remembered final : public Features {
     for (Index i = 0; i < kBlockRows; ++i)
       slots[i] = slots_[rows[i]].load(std::memory_order_acquire);
     if (std::find(slots, slots + kBlockRows, 0) == slots + kBlockRows) {
-      for (Index i = 0; i < kBlockRows; ++i) {
-        const double* values = &values_(slots[i] - 1, 0);
-        for (Index j = 0; j < cols(); ++j) out[j][i] = values[j];
-      }
-      return;
+      const double* own[kBlockRows];
+      for (Index i = 0; i < kBlockRows; ++i) own[i] = &values_(slots[i] - 1, 0);
+      return simd::read_rows(own, cols(), out);
     }
     source_.fill(rows, out, scratch);
     Index slot = used_.fetch_add(std::count(slots, slots + rows.count, 0));

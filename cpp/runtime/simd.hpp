@@ -182,16 +182,20 @@ EIGEN_ALWAYS_INLINE void write_rows(const Lane* block, Index cols, T* out, Index
 }
 
 // The reverse, from kBlockRows rows that may lie anywhere.
-EIGEN_ALWAYS_INLINE void read_rows(const double* const* rows, Index cols, Lane* block) {
-  for (Index i = 0; i < kBlockRows; i += kSquare) {
-    Index j = 0;
-    for (; j + kSquare <= cols; j += kSquare) {
-      PacketBlock<Square, kSquare> square;
-      for (int q = 0; q < kSquare; ++q) square.packet[q] = ploadu<Square>(rows[i + q] + j);
-      store_transposed(square, &block[j][i], kBlockRows);
-    }
-    for (; j < cols; ++j) {
-      for (int q = 0; q < kSquare; ++q) block[j][i + q] = rows[i + q][j];
+template <class T>
+EIGEN_ALWAYS_INLINE void read_rows(const T* const* rows, Index cols, LaneOf<T>* block) {
+  using P = typename find_best_packet<T, 4>::type;
+  constexpr int kSide = unpacket_traits<P>::size;
+  for (Index i = 0; i < kBlockRows && cols < kSide; ++i) {
+    for (Index j = 0; j < cols; ++j) block[j][i] = rows[i][j];
+  }
+  for (Index i = 0; i < kBlockRows && cols >= kSide; i += kSide) {
+    for (Index next = 0; next < cols; next += kSide) {
+      const Index j = std::min(next, cols - kSide);  // The last square overlaps the one before.
+      PacketBlock<P, kSide> square;
+      for (int q = 0; q < kSide; ++q) square.packet[q] = ploadu<P>(rows[i + q] + j);
+      ptranspose(square);
+      for (int q = 0; q < kSide; ++q) pstoreu(&block[j + q][i], square.packet[q]);
     }
   }
 }

@@ -19,21 +19,9 @@ class Bundle {
                                 Eigen::InnerStride<kBlockRows>());
   }
 
-  // Fills a block from kBlockRows vectors, four coordinates by four where it can.
+  // From kBlockRows vectors.
   void fill(Index block, const float* const* vectors) {
-    using P = simd::find_best_packet<float, 4>::type;
-    for (Index i = 0; i < kBlockRows && d_ < 4; ++i) {
-      for (Index j = 0; j < d_; ++j) lane(block, j)[i] = vectors[i][j];
-    }
-    for (Index i = 0; i < kBlockRows && d_ >= 4; i += 4) {
-      for (Index next = 0; next < d_; next += 4) {
-        const Index j = std::min(next, d_ - 4);
-        simd::PacketBlock<P, 4> square;
-        for (int q = 0; q < 4; ++q) square.packet[q] = simd::ploadu<P>(vectors[i + q] + j);
-        simd::ptranspose(square);
-        for (int q = 0; q < 4; ++q) simd::pstoreu(&lane(block, j + q)[i], square.packet[q]);
-      }
-    }
+    simd::read_rows(vectors, d_, &lane(block, 0));
   }
 
   // Of v with the vectors of a block. Two sums keep each addition from waiting for the one before.
