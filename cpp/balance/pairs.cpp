@@ -16,29 +16,48 @@ std::vector<std::array<Index, 2>> match_greedily(const Points& x) {
   const Index count = x.rows(), blocks = ceil_div(count, kBlockRows);
   const Eigen::RowVectorXf mean = x.colwise().mean();
   Bundle bundle(count, x.cols());
+  for (Index block = 0; block < blocks; ++block) {
+    const float* own[kBlockRows];
+    for (Index i = 0; i < kBlockRows; ++i)
+      own[i] = &x(std::min(block * kBlockRows + i, count - 1), 0);
+    bundle.fill(block, own);
+  }
   Eigen::ArrayXf half_squares = Eigen::ArrayXf::Constant(blocks * kBlockRows, kTaken);
   std::vector<std::pair<float, Index>> order(count);
+  std::vector<Index> row_at(count), place_of(count);
   for (Index i = 0; i < count; ++i) {
-    bundle[i] = x.row(i);
     half_squares[i] = x.row(i).squaredNorm() / 2;
     order[i] = {-(x.row(i) - mean).squaredNorm(), i};
+    row_at[i] = place_of[i] = i;
   }
   std::sort(order.begin(), order.end());
 
+  // The last row that is left fills each gap, so that the search shrinks as it goes.
+  Index left = count;
+  const auto take = [&](Index row) {
+    const Index gap = place_of[row], last = row_at[--left];
+    bundle[gap] = x.row(last), half_squares[gap] = half_squares[left];
+    row_at[gap] = last, place_of[last] = gap;
+    place_of[row] = -1, half_squares[left] = kTaken;
+  };
   std::vector<std::array<Index, 2>> pairs;
   pairs.reserve(count / 2);
-  Eigen::ArrayXf distances(half_squares.size());
+  std::vector<Floats> distances(blocks);
   for (const auto& [outlying, a] : order) {
-    if (std::exchange(half_squares[a], kTaken) == kTaken) continue;
+    if (place_of[a] < 0) continue;
+    take(a);
     // |a − b|² / 2 = |a|² / 2 + |b|² / 2 − a·b, whose first term is the same for all b.
-    for (Index block = 0; block < blocks; ++block) {
-      distances.segment<kBlockRows>(block * kBlockRows) =
+    Floats least = Floats::Constant(kTaken);
+    for (Index block = 0; block * kBlockRows < left; ++block) {
+      distances[block] =
           half_squares.segment<kBlockRows>(block * kBlockRows) - bundle.products(&x(a, 0), block);
+      least = least.min(distances[block]);
     }
-    const Index b =
-        std::find(distances.begin(), distances.end(), distances.minCoeff()) - distances.begin();
-    half_squares[b] = kTaken;
-    pairs.push_back({a, b});
+    Index lane, block = 0;
+    const float nearest = least.minCoeff(&lane);
+    while (distances[block][lane] > nearest) ++block;
+    pairs.push_back({a, row_at[block * kBlockRows + lane]});
+    take(pairs.back()[1]);
   }
   return pairs;
 }

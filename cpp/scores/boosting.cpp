@@ -12,21 +12,20 @@ constexpr Index kTriedColumns = 16;  // for each split. Half are those that have
 using Bins = Eigen::Matrix<std::uint8_t, Eigen::Dynamic, Eigen::Dynamic>;
 
 // The best cut of one column for all leaves at once, and its Σ |sum|² / weight over the new leaves.
-// A row of `terms` is a weight and then the weighted residuals.
+// A row of `terms` is a weight and then the weighted residuals. A fixed `Width` unrolls its loops.
+template <int Width>
 std::pair<Index, double> best_cut_of(const std::uint8_t* bins, Index cuts, const Labels& leaf_of,
                                      Index leaves, const RowMatrix& terms) {
-  const Index width = terms.cols();
-  RowMatrix sums = RowMatrix::Zero(leaves * (cuts + 1), width);
-  for (Index i = 0; i < terms.rows(); ++i) {
-    double* sum = &sums(leaf_of[i] * (cuts + 1) + bins[i], 0);
-    for (Index k = 0; k < width; ++k) sum[k] += terms(i, k);
-  }
+  using Rows = Eigen::Matrix<double, Eigen::Dynamic, Width, Eigen::RowMajor>;
+  const auto own = Rows::Map(terms.data(), terms.rows(), terms.cols());
+  Rows sums = Rows::Zero(leaves * (cuts + 1), terms.cols());
+  for (Index i = 0; i < own.rows(); ++i) sums.row(leaf_of[i] * (cuts + 1) + bins[i]) += own.row(i);
   Vector scores = Vector::Zero(cuts);
   for (Index leaf = 0; leaf < leaves; ++leaf) {
     auto below = sums.middleRows(leaf * (cuts + 1), cuts + 1);
     for (Index cut = 1; cut <= cuts; ++cut) below.row(cut) += below.row(cut - 1);
     const auto score = [&](const auto& sum) {
-      return sum.tail(width - 1).squaredNorm() / (std::abs(sum[0]) + kPriorRows);
+      return sum.tail(sum.size() - 1).squaredNorm() / (std::abs(sum[0]) + kPriorRows);
     };
     for (Index cut = 0; cut < cuts; ++cut) {
       scores[cut] += score(below.row(cut)) + score(below.row(cuts) - below.row(cut));
@@ -68,6 +67,7 @@ BoostedTrees::BoostedTrees(const In<RowMatrix>& x, RowMatrix residuals, const In
     }
   });
 
+  const auto best_cut = outputs == 1 ? best_cut_of<2> : best_cut_of<Eigen::Dynamic>;
   Random random(key);
   RowMatrix terms(n, outputs + 1);
   // Eigen's own sum would round differently with the address of the caller's array.
@@ -83,7 +83,7 @@ BoostedTrees::BoostedTrees(const In<RowMatrix>& x, RowMatrix residuals, const In
       Index column = 0, cut = 0;
       double best = -1;
       for (const Index j : columns_to_try(gains, random)) {
-        const auto [own, score] = best_cut_of(&bins(0, j), cuts.cols(), leaf_of, 1 << level, terms);
+        const auto [own, score] = best_cut(&bins(0, j), cuts.cols(), leaf_of, 1 << level, terms);
         if (!(score > best)) continue;
         column = j;
         cut = own;

@@ -6,6 +6,8 @@
 // Either way each keeps its expected mass, which is why the marginals are exact.
 #pragma once
 
+#include <algorithm>
+
 namespace dppcoreset {
 
 // A sum of masses may miss a whole number by this share through rounding alone.
@@ -17,9 +19,10 @@ struct Duel {
   double mass;        // of the survivor
 
   Duel(double p, double q, double full = 1) : selects(p + q >= full) {
-    const double first = selects ? full - q : p, second = selects ? full - p : q;
+    // That is p and q, or else full − q and full − p, with no branch to mispredict.
+    const double first = std::min(p, full - q), second = std::min(q, full - p);
     first_wins = first + second > 0 ? first / (first + second) : 0.5;
-    mass = selects ? p + q - full : p + q;
+    mass = p + q - (selects ? full : 0);
   }
 };
 

@@ -20,8 +20,9 @@ inline Labels round_in_order(const In<Vector>& values, const In<Indices>& ends, 
     for (Index at = begin; at < ends[range]; ++at) {
       const Duel duel(carried, values[at] - rounded[at]);
       const bool held_wins = random.uniform() < duel.first_wins;
-      rounded[held_wins ? held : at] += duel.selects;
-      held = held_wins == duel.selects ? at : held;
+      // Arithmetic stands in for branches, which no processor could predict.
+      rounded[at + held_wins * (held - at)] += duel.selects;
+      held += (held_wins == duel.selects) * (at - held);
       carried = duel.mass, total += values[at];
     }
     require(std::min(carried, 1 - carried) <= kSumRounding * total, "a sum is not whole");
