@@ -15,9 +15,9 @@ constexpr std::array<Index, 4> kWindows{32, 32, 512, 2048};
 constexpr Index kMostComparisons = 1 << 24;
 // A draw of u units gets u² / kFineness cells of the tree. Finer cells round no better, nor do
 // those of fewer rows than kRowsPerCell, which pairing sorts out.
-constexpr double kFineness = 32, kRowsPerCell = 6;
+constexpr double kFineness = 32, kRowsPerCell = 3;
 // Sweeps of the last step's search, by when almost no flip is left that helps. The earlier steps
-// are shorter and matter less: the first gets none, and each next one more.
+// are shorter and matter less: the first gets one, and each next one more.
 constexpr int kSweeps = 4;
 // Pairs are balanced together while their features, this many, stay in cache.
 constexpr Index kTogetherEntries = 1400 * 1024;
@@ -187,7 +187,7 @@ Drawn sample_balanced(const Candidates& pool, const std::vector<DenseTerm>& term
     const IndexMatrix pairs = pair_up(pool, rounded, odd, deals, kWindows[level], random);
     const bool in_halves = deals > 1 && 2 * bit == rounded.whole;
     const Index most = in_halves ? std::min(together, pairs.rows() / 2 + 1) : together;
-    const int sweeps = 2 * bit == rounded.whole ? kSweeps : bit / 2;
+    const int sweeps = 2 * bit == rounded.whole ? kSweeps : bit / 2 + 1;
     const SignBits signs =
         balanced_signs(totals, pairs, own_totals, no_aim, most, sweeps, random.key());
     for (Index p = 0; p < pairs.rows(); ++p) {

@@ -1,6 +1,6 @@
 // Column j holds each row's cost under trial solution j, whose centres are the rows `trials(j, :)`
-// of a shared pool. Sharing makes many trials cost little more than one. Distances are
-// found in precision T.
+// of a shared pool. Sharing makes many trials cost little more than one. A trial with fewer centres
+// repeats its last, which costs nothing. Distances are found in precision T.
 #pragma once
 
 #include "features/features.hpp"
@@ -17,12 +17,15 @@ class TrialCosts final : public Derived {
                 static_cast<double>((pool.size() + trials.size()) * sizeof(T) / 8),
                 source.cols() + pool.rows()),
         pool_(pool, source.cols(), 2),
-        centres_(trials.cols()),
         power_(power) {
     require(trials.size() > 0, "there must be a trial");
     require_range(trials, pool.rows());
     for (Index first = 0; first < cols(); first += kAtOnce) {
-      for (Index at = 0; at < centres_ * kAtOnce; ++at) {
+      const auto some = trials.middleRows(first, std::min<Index>(kAtOnce, cols() - first));
+      Index size = trials.cols();
+      while (size > 1 && some.col(size - 1) == some.col(size - 2)) --size;
+      sizes_.push_back(size);
+      for (Index at = 0; at < size * kAtOnce; ++at) {
         const Index trial = std::min(first + at % kAtOnce, cols() - 1);
         places_.push_back(static_cast<std::int32_t>(trials(trial, at / kAtOnce) * kBlockRows));
       }
@@ -36,12 +39,12 @@ class TrialCosts final : public Derived {
     // Several trials go at once, or each comparison would wait for the one before.
     using namespace simd;
     constexpr int kHeight = kBlockRows / kSize<T>;
+    const std::int32_t* places = places_.data();
     for (Index first = 0; first < cols(); first += kAtOnce) {
       Packet<T> least[kAtOnce][kHeight];
       for (auto& parts : least)
         std::fill_n(parts, kHeight, pset1<Packet<T>>(std::numeric_limits<T>::max()));
-      const std::int32_t* places = places_.data() + first * centres_;
-      for (Index c = 0; c < centres_; ++c) {
+      for (Index left = sizes_[first / kAtOnce]; left > 0; --left) {
         DPPCORESET_UNROLL
         for (int j = 0; j < kAtOnce; ++j) {
           const T* own = costs->data() + *places++;
@@ -63,7 +66,7 @@ class TrialCosts final : public Derived {
   static constexpr int kAtOnce = sizeof(T) == 8 ? simd::by_width(1, 2, 4) : simd::by_width(2, 4, 8);
 
   Centres<T> pool_;
-  Index centres_;                     // of each trial
+  std::vector<Index> sizes_;          // of the trials that go at once, in centres
   std::vector<std::int32_t> places_;  // of their costs, in the order in which they are read
   int power_;
 };

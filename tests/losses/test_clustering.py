@@ -5,9 +5,11 @@ from decimal import Decimal
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
 
 from cases import METHODS, assert_valid, blobs
 from dppcoreset import Sampler, coreset, evaluate, losses
+from dppcoreset._native import _core
 from laws import LEVEL, frequency_p_value
 
 pytestmark = pytest.mark.native
@@ -121,6 +123,33 @@ def test_reallocation_on_larger_data_starves_no_cluster(m):
     X, labels = tight_clusters(16, 40_000)
     for seed in range(20):
         assert len(set(labels[coreset(X, m, loss=losses.KMeans(16), rng=seed).indices])) == 16
+
+
+def test_reallocation_lowers_the_error_on_skewed_data(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.lognormal(0, 2, (40_000, 2))
+    reach = np.linalg.norm(X, axis=1)
+    solutions = rng.choice(X, (50, 10), p=reach / reach.sum())
+    costs = np.array([cdist(X, centres, "sqeuclidean").min(axis=1) for centres in solutions])
+    costs /= costs.sum(axis=1, keepdims=True)
+
+    def error():
+        draws = (coreset(X, 300, loss=losses.KMeans(10), method="tree", rng=s) for s in range(60))
+        return np.mean([np.square(costs[:, c.indices] @ c.weights - 1) for c in draws]) ** 0.5
+
+    with_it = error()
+    monkeypatch.setattr("dppcoreset.losses._cluster_profile.FEWEST_ROWS", len(X))
+    assert with_it < 0.9 * error()
+
+
+@pytest.mark.parametrize("costs", [_core.TrialCosts, _core.RoughTrialCosts])
+def test_trials_may_differ_in_their_number_of_centres(costs):
+    rng = np.random.default_rng(0)
+    X, pool = rng.normal(size=(50, 3)), rng.normal(size=(40, 3))
+    sizes = np.repeat([1, 9, 2, 5], 7)
+    trials = np.array([np.pad(rng.choice(40, size), (0, 9 - size), "edge") for size in sizes])
+    wanted = cdist(X, pool, "sqeuclidean")[:, trials].min(axis=2)
+    assert_allclose(costs(_core.Stored((X,)), pool, trials, 2).matrix(), wanted, rtol=1e-5)
 
 
 def test_keeping_every_cluster_leaves_the_marginals_exact():

@@ -9,7 +9,7 @@ from .._native.runtime import new_key
 from .._types import Floats, Indices
 from .rows import Data
 
-# A sample has an eighth of the rows, within these bounds. Up to twice the first, all rows serve.
+# A sample has a quarter of the rows, within these bounds. Up to twice the first, all rows serve.
 _LEAST_SAMPLE, _GREATEST_SAMPLE = 2**14, 2**16
 
 
@@ -36,7 +36,7 @@ def sample_of(data: Data, rng: np.random.Generator) -> Pilot | None:
     """Enough rows to forecast a total to about a per cent, or None if all rows must be read."""
     if data.is_thorough or data.n <= 2 * _LEAST_SAMPLE:
         return None
-    return draw_pilot(data, min(max(data.n // 8, _LEAST_SAMPLE), _GREATEST_SAMPLE), rng)
+    return draw_pilot(data, min(max(data.n // 4, _LEAST_SAMPLE), _GREATEST_SAMPLE), rng)
 
 
 def seen_through(data: Data, sample: Pilot | None) -> Data:

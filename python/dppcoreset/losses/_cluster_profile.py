@@ -7,6 +7,7 @@ comparisons a row.
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from .._types import Floats, Indices
 from ._balance import MOST_FEATURES, products
 from ._geometry import joined, leading_directions, weighted_rows
 from ._profile import Misled, Profile, Scores, Term
+from ._reallocation import FEWEST_ROWS, reallocated
 from ._rough_clusters import (
     NO_COST,
     TUNING,
@@ -50,8 +52,16 @@ def clustering_profile(
         fine = rough_clusters(seen, finer, power, rng, coarser=rough)
         if fine.scaling is rough.scaling:  # Otherwise, far rows leave it nothing to resolve.
             shares = [(rough, 1 - TUNING.fine_share), (fine, TUNING.fine_share)]
-    scores = replace(cluster_scores(data, shares), is_forecast=sample is not None)
-    trials = _Trials(data, seen, rough, m, new_key(rng))
+    trials = _Trials(data, seen, rough, m, key := new_key(rng))
+
+    def scored(shares: list[tuple[RoughClusters, float]]) -> Scores:
+        return replace(cluster_scores(data, shares), is_forecast=sample is not None)
+
+    def refine() -> Scores:
+        moved = reallocated(rough, seen, trials.by_cost, np.random.default_rng([key, 1]))
+        return scored([(moved, shares[0][1]), *shares[1:]])
+
+    scores = replace(scored(shares), refine=refine if data.n > FEWEST_ROWS else None)
     return Profile(scores, trials.geometry, trials.balance, _fragile_clusters(data, rough, m))
 
 
@@ -77,8 +87,7 @@ def _fragile_clusters(data: Data, rough: RoughClusters, m: int) -> Groups | None
         return None
     codes, table = np.empty(data.n, np.int32), np.zeros(len(rough.centres), np.int32)
     table[live[at_risk]] = np.arange(1, len(at_risk) + 1)
-    assign = _core.assign_roughly if rough.single else _core.assign
-    assign(data.features(rough.scaling), None, rough.centres, power, None, codes)
+    rough.assign(data.features(rough.scaling), None, codes)
     _core.recode(codes, table)
     return Groups(np.arange(len(at_risk) + 1), codes)
 
@@ -100,7 +109,9 @@ class _Trials:
     def _seeds(self, pilot: Floats, weights: Floats, k: int, runs: int, key: int) -> Indices:
         return _core.seed_centres(_core.Stored((pilot,)), weights, k, self._power, 1, runs, key)[0]
 
-    def geometry(self, rows: Indices, weights: Floats) -> _core.Features:
+    @cached_property
+    def _seedings(self) -> tuple[Floats, Indices, Floats]:
+        """The geometry's pool of centres, its trials and their units."""
         rng, seen, centres = np.random.default_rng(self._key), self._seen, self._rough.centres
         k = len(centres)
         few = self._rough.scores(seen).pilot(min(seen.n // 8, TUNING.seeding_rows) + 8 * k, rng)
@@ -112,11 +123,17 @@ class _Trials:
         pool = np.vstack([centres, pilot[seeds.ravel()]])
         mixtures = rng.random((TUNING.geometry_trials - seedings, len(pool))).argsort(kind="stable")
         trials = np.vstack([np.arange(len(pool)).reshape(seedings, k), mixtures[:, :k]])
+        return pool, trials, self._units(pilot, few.weights, pool, trials)
 
-        x, units = _core.Subset(self._x, rows), self._units(pilot, few.weights, pool, trials)
+    def by_cost(self, x: _core.Features, weights: Floats) -> _core.Features:
+        pool, trials, units = self._seedings
         costs = _core.Scaled(self._costs(x, pool, trials, self._power), units)
-        by_cost = leading_directions(weighted_rows(costs, weights), TUNING.trial_dimensions)
-        return _core.Sharing(x, joined(by_cost, leading_directions(x, TUNING.row_dimensions)))
+        return leading_directions(weighted_rows(costs, weights), TUNING.trial_dimensions)
+
+    def geometry(self, rows: Indices, weights: Floats) -> _core.Features:
+        x = _core.Subset(self._x, rows)
+        by_place = leading_directions(x, TUNING.row_dimensions)
+        return _core.Sharing(x, joined(self.by_cost(x, weights), by_place))
 
     def balance(self, rows: Indices, masses: Floats, rng: np.random.Generator) -> list[Term]:
         k, d = min(len(self._rough.centres), TUNING.most_trial_centres), self._x.cols
@@ -134,14 +151,14 @@ class _Trials:
         # A mixture of seedings takes its j-th centre from the j-th centres of them all.
         seeded = rng.integers(seedings, size=(count // 2, k)) * k + np.arange(k)
         random = seeds.size + rng.integers(seeds.size, size=(count // 4, k))
-        trials = np.vstack([seeded, random])
         fine = rng.integers(len(pool), size=(count // 4, TUNING.finer * k))
+        coarse = np.pad(np.vstack([seeded, random]), ((0, 0), (0, fine.shape[1] - k)), "edge")
+        trials = np.vstack([coarse, fine])
 
         x = _core.Remembered(_core.Subset(self._x, rows))
         units = self._units(pilot, weights, pool, trials)
         moments = products(leading_directions(x, TUNING.moment_dimensions))
         return [
             Term(_core.Scaled(self._costs(x, pool, trials, self._power), units)),
-            Term(self._costs(x, pool, fine, self._power), TUNING.fine_importance),
             Term(moments, TUNING.moment_importance),
         ]

@@ -27,12 +27,14 @@ class Scores:
     """How much each row matters: its value in `column`, which is positive, times its weight.
 
     The column is computed as the rows are read. `total` is the sum of the scores, or a forecast.
+    `refine` fits other scores, which suit a draw that spreads its rows better than these do.
     """
 
     data: Data
     column: _core.Features
     total: float
     is_forecast: bool = False
+    refine: Callable[[], Scores] | None = None
 
     @staticmethod
     def of(data: Data, column: _core.Features, sample: Pilot | None) -> Scores:
@@ -63,7 +65,11 @@ class Scores:
         factors = np.array([[share / whole / (scores.total or np.inf)] for scores, share in parts])
         columns = reduce(_core.Joined, (scores.column for scores, _ in parts))
         is_forecast = self.is_forecast or any(scores.is_forecast for scores, _ in others)
-        return Scores(self.data, _core.Transformed(columns, factors), 1.0, is_forecast)
+        refine = self.refine and (lambda: self.refined().mixed(*others))
+        return Scores(self.data, _core.Transformed(columns, factors), 1.0, is_forecast, refine)
+
+    def refined(self) -> Scores:
+        return self.refine() if self.refine else self
 
     def check(self, total: float) -> None:
         """`total` is the true one. This depends on the scores alone, so it cannot bias a draw."""

@@ -10,7 +10,7 @@ from .._input.rows import Data, Scaling
 from .._input.scaling import distance_scaling, robust_scaling
 from .._native import _core
 from .._native.runtime import new_key
-from .._types import Floats, Indices
+from .._types import Codes, Floats, Indices
 from ._base import PILOT_ROWS
 from ._profile import Scores
 
@@ -48,15 +48,12 @@ class ClusteringTuning(NamedTuple):
     seeding_rows: int = 1024  # of the pilots in which trials are seeded
     # The balance: costs under many more trials, and second moments
     fewest_trials: int = 128
-    trial_entries: int = (
-        2**21
-    )  # At large m there are fewer trials, so that m × trials is near this.
+    trial_entries: int = 2**21  # At large m, there are only so many trials over m.
     balance_centres: int = 768  # These two bound the work per row.
     balance_entries: int = 2**16
     most_trial_centres: int = 32  # Finer clusters are left to the pairing of neighbours.
     finer: int = 3  # A quarter of the trials have this many times the centres.
-    fine_importance: float = 0.6
-    moment_importance: float = 0.8
+    moment_importance: float = 0.5
     moment_dimensions: int = 24
 
 
@@ -111,6 +108,7 @@ class RoughClusters(NamedTuple):
     single: bool  # whether single precision is enough for distances
     masses: Floats  # of each cluster
     costs: Floats
+    factors: Floats | None = None  # on each cluster's slope, and on its offset
 
     def formula(self) -> tuple[Floats, Floats]:
         """For each cluster, a slope and an offset that turn costs into scores that sum to 1."""
@@ -118,7 +116,17 @@ class RoughClusters(NamedTuple):
         slope = 1 / total if total > NO_COST else 0.0
         share = (1 - TUNING.uniform_share) / (2 * slope * total + 1)
         offsets = share * (slope * self.costs + 1 / live.sum()) / np.where(live, self.masses, 1)
-        return np.full(len(live), share * slope), offsets + TUNING.uniform_share / self.masses.sum()
+        offsets += TUNING.uniform_share / self.masses.sum()
+        slopes = np.full(len(live), share * slope)
+        if self.factors is None:
+            return slopes, offsets
+        slopes, offsets = self.factors * (slopes, offsets)
+        whole = np.sum(slopes * self.costs + offsets * self.masses)
+        return slopes / whole, offsets / whole
+
+    def assign(self, x: _core.Features, costs: Floats | None, labels: Codes) -> None:
+        assign = _core.assign_roughly if self.single else _core.assign
+        assign(x, None, self.centres, self.power, costs, labels)
 
     def scores(self, data: Data) -> Scores:
         return cluster_scores(data, [(self, 1.0)])
