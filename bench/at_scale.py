@@ -3,6 +3,7 @@
 python bench/at_scale.py [facility] [farthest] [walk] [pivots] [law]
 """
 
+import multiprocessing
 from contextlib import redirect_stdout
 from functools import partial
 from time import perf_counter
@@ -16,6 +17,8 @@ from dppcoreset import dpp, features, select
 from embeddings import embeddings
 from report import row, run, table
 from timing import best_time
+
+PATIENCE = 60  # seconds, for a peer
 
 
 def wide():
@@ -70,24 +73,30 @@ def farthest():
     row("cities", mine, "`fpsample`", theirs, theirs / mine)
 
 
-def walk():
+def alpha_time(X, m, tau):
     from dppy.finite_dpps import FiniteDPP
 
-    def alpha(X, m, tau):
-        def kernel(A, B=None):
-            return rbf_kernel(A, B, gamma=0.5 / tau**2)
+    def kernel(A, B=None):
+        return rbf_kernel(A, B, gamma=0.5 / tau**2)
 
-        kernel.diag = lambda A: np.ones(len(A))
-        process = FiniteDPP("likelihood", L_eval_X_data=(kernel, X))
-        process.sample_exact_k_dpp(m, mode="alpha", random_state=0, verbose=False)
+    kernel.diag = lambda A: np.ones(len(A))
+    process = FiniteDPP("likelihood", L_eval_X_data=(kernel, X))
+    return timed(partial(process.sample_exact_k_dpp, m, "alpha", random_state=0, verbose=False))[1]
 
+
+def walk():
     table("One sample, with its set-up", "data", "m", "`KernelDPP`, s", "α-DPP, s", "ratio")
     for name, X in ("clusters, 10⁶ × 8", clusters(10**6, 8, 20)), ("embeddings", wide()):
         tau = dpp.KernelDPP(1, X).tau / 2
         for m in 20, 50:
             mine = best_time(lambda X=X, m=m, tau=tau: dpp.KernelDPP(m, X, tau=tau).sample(0))
-            theirs = best_time(partial(alpha, X.astype(float), m, tau))
-            row(name, m, mine, theirs, theirs / mine)
+            with multiprocessing.Pool(1) as pool:
+                job = pool.apply_async(alpha_time, (X.astype(float), m, tau))
+                job.wait(PATIENCE)
+                if job.ready():
+                    row(name, m, mine, job.get(), job.get() / mine)
+                else:
+                    row(name, m, mine, f"stopped at {PATIENCE}", "")
 
 
 def numpy_pivots(X, m, tau):
