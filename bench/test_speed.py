@@ -92,12 +92,15 @@ def test_default(race, note, tall, loss, n):
     note(f"a further draw takes {best_time(Sampler(tall[:n], 1000, loss=loss).draw, 0.5):.3g} s")
 
 
-@pytest.mark.parametrize(("m", "seconds"), [(1000, 0.25), (100_000, 3)])
-@pytest.mark.parametrize("method", ["balanced", "tree"])
-def test_with_no_loss(race, note, tall, method, m, seconds):
-    mine = race(partial(coreset, tall, m, method=method, rng=0))
-    note(f"{mine:.3g} s")
-    assert mine < (seconds if method == "tree" else 2.2 * seconds)
+@pytest.mark.parametrize(
+    ("method", "m", "floor"),
+    [("tree", 1000, 2.3), ("tree", 100_000, 0.26), ("balanced", 100_000, 0.12)],
+)
+def test_with_no_loss(race, tall, method, m, floor):
+    race(
+        partial(coreset, tall, m, method=method, rng=0),
+        lightweight=(partial(peers.lightweight, tall, m, 10, 0), floor),
+    )
 
 
 @pytest.mark.parametrize("method", ["tree", "gaussian", "polynomial", "sensitivity", "uniform"])
