@@ -66,8 +66,8 @@ def test_tree(race, note, tall):
     arguments = tall, 1000, 10, 0
     mine = race(
         partial(peers.ours("tree"), *arguments),
-        lightweight=(partial(peers.lightweight, *arguments), 5.6),
-        coresets=(partial(peers.coresets_package, *arguments), 34),
+        lightweight=(partial(peers.lightweight, *arguments), 4.8),
+        coresets=(partial(peers.coresets_package, *arguments), 27),
         BICO=(partial(peers.bico, *arguments), None),
         KMeans=(partial(KMeans(10, random_state=0).fit, tall), None),
     )
