@@ -49,9 +49,10 @@ class CellDesign(Design):
     def draw(self, rng: np.random.Generator) -> Draw:
         problem, thinning = self._problem, self._thinning
         pool, scales = thinning.pool_and_scales(rng)
-        masses, marginals = pool.masses * pool.each(scales), thinning.marginals_of(pool)
+        own_scales = pool.each(scales)
+        masses, marginals = pool.masses * own_scales, thinning.marginals_of(pool)
         # Each row's marginal once its cell has its count, and the mass at which duels left it.
-        given_count = np.minimum(pool.scores * pool.each(scales), 1)
+        given_count = np.minimum(pool.scores * own_scales, 1)
         thinned = np.maximum(pool.each(np.minimum(scales * thinning.merged, 1)) - given_count, 0)
 
         # Certain rows are often outliers, and stay out of the geometry.

@@ -43,9 +43,8 @@ class Spreading(Method):
     ) -> Callable[[int], Choice]: ...
 
     def _design(self, problem: Problem, rng: np.random.Generator) -> Design:
-        if not problem.equal:
-            profile = problem.profile._replace(scores=problem.profile.scores.refined())
-            problem = problem._replace(given_profile=profile)
+        profile = problem.profile.flat(problem.data) if problem.equal else problem.profile
+        problem = problem._replace(given_profile=profile._replace(scores=profile.scores.refined()))
         return CellDesign(problem, self._chooser, _rows_per_draw(problem), rng)
 
     _constrained = _design

@@ -44,14 +44,11 @@ class Pool(NamedTuple):
 
 class Thinning:
     """It thins to `factor` rows a draw, which adds at most 1/factor of the variance of independent
-    draws. The factor must be 2 or more."""
+    draws. The factor must be 2 or more, and for equal weights the scores must be flat."""
 
     def __init__(self, problem: Problem, factor: float, rng: np.random.Generator) -> None:
-        self._problem, self._factor = problem, factor
+        self._problem, self._factor, self._scores = problem, factor, problem.profile.scores
         data, m, classes = problem.data, problem.m, problem.profile.classes
-        self._scores = (
-            problem.profile.flat(data).scores if problem.equal else problem.profile.scores
-        )
         keys = new_key(rng), new_key(rng)
         if problem.strata:
             check_room(problem.strata.sizes, m, problem.minimum)
