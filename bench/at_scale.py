@@ -80,8 +80,13 @@ def alpha_time(X, m, tau):
         return rbf_kernel(A, B, gamma=0.5 / tau**2)
 
     kernel.diag = lambda A: np.ones(len(A))
-    process = FiniteDPP("likelihood", L_eval_X_data=(kernel, X))
-    return timed(partial(process.sample_exact_k_dpp, m, "alpha", random_state=0, verbose=False))[1]
+
+    def sample(rows, m):
+        process = FiniteDPP("likelihood", L_eval_X_data=(kernel, rows))
+        process.sample_exact_k_dpp(m, "alpha", random_state=0, verbose=False)
+
+    timed(partial(sample, X[:1000], 5))  # A new process has yet to load what the sampler uses.
+    return timed(partial(sample, X, m))[1]
 
 
 def walk():
