@@ -94,7 +94,7 @@ def probe():
     warnings.filterwarnings("ignore", "The number of unique classes")
 
     def accuracy(rows):
-        model = LogisticRegression(C=10, max_iter=300).fit(X[rows], y[rows])
+        model = LogisticRegression(alpha=0.1, max_iter=300).fit(X[rows], y[rows])
         return 100 * model.score(X[-5000:], y[-5000:])
 
     ranking = apricot(pool.astype(float), max(sizes))  # In float32, its rows cost more.

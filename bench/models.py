@@ -204,7 +204,7 @@ def wide():
 
     X, sections = embeddings()
     (X, X_test), (y, y_test) = np.split(X, [20_000]), np.split(sections, [20_000])
-    model = LogisticRegression(C=10, max_iter=1000)
+    model = LogisticRegression(alpha=0.1, max_iter=1000)
 
     def on_drawn(seed, **options):
         c = coreset(X, 1000, y=y, rng=seed, **options)

@@ -85,7 +85,7 @@ def estimators(X, y, m):
     yield "CoresetEstimator.fit", ours, by_hand, f"{DRAW}, scikit-learn"
 
     X, labels = X[:100_000] - 20, labels[:100_000]
-    model, grid = LogisticRegression(max_iter=1000), {"C": [0.01, 1]}
+    model, grid = LogisticRegression(max_iter=1000), {"alpha": [100, 1]}
 
     tuned = partial(tune, model, grid, X, labels, m=m, cv=3, random_state=0)
     theirs = partial(GridSearchCV(model, grid, cv=3).fit, X, labels)
