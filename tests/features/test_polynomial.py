@@ -1,8 +1,8 @@
 """Polynomial marginals against high-precision arithmetic, and on dependent features."""
 
+from decimal import Decimal, localcontext
 from itertools import chain, combinations_with_replacement, count
 
-import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -23,22 +23,21 @@ def exact_marginals(X, m, digits=150, counts=None):
 
     With `counts`, a row stands for that many copies, and its marginal is their sum.
     """
-    with mpmath.workdps(digits):
-        roots = [mpmath.sqrt(int(c)) for c in (np.ones(len(X)) if counts is None else counts)]
-        columns = [[mpmath.mpf(float(value)) for value in column] for column in X.T]
+    with localcontext(prec=digits):  # Decimal is written in C, and far quicker than mpmath.
+        copies = np.ones(len(X)) if counts is None else counts
+        roots = np.array([Decimal(int(c)).sqrt() for c in copies])
+        columns = np.array([[Decimal(float(value)) for value in column] for column in X.T])
         degrees = (combinations_with_replacement(range(X.shape[1]), k) for k in count())
         basis = []
         for axes in chain.from_iterable(degrees):
-            v = [r * mpmath.fprod(columns[axis][i] for axis in axes) for i, r in enumerate(roots)]
-            size = mpmath.fdot(v, v)
+            v = roots * columns[list(axes)].prod(axis=0)
+            size = v @ v
             for q in basis:
-                overlap = mpmath.fdot(q, v)
-                v = [a - overlap * b for a, b in zip(v, q, strict=True)]
-            if mpmath.fdot(v, v) > size * mpmath.mpf(10) ** (-3 * digits // 2):
-                norm = mpmath.sqrt(mpmath.fdot(v, v))
-                basis.append([a / norm for a in v])
+                v = v - (q @ v) * q
+            if v @ v > size.scaleb(-3 * digits // 2):
+                basis.append(v / (v @ v).sqrt())
             if len(basis) == m:
-                return np.array([float(mpmath.fdot(row, row)) for row in zip(*basis, strict=True)])
+                return np.square(basis).sum(axis=0).astype(float)
 
 
 def marginals(X, m, **options):
