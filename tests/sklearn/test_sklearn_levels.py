@@ -18,6 +18,7 @@ from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, TargetEncoder
 
 from datasets import flights_table
 from dppcoreset import coreset, losses
+from dppcoreset._estimators.weights import fit_weighted
 from dppcoreset.sklearn import CoresetEstimator, LevelledClassifier, folds, tune
 from sklearn import ensemble
 from sklearn import linear_model as lm
@@ -260,11 +261,12 @@ def test_logistic_regression_on_many_indicators_has_its_true_level(monkeypatch):
     X = flights[["dest", "carrier", "hour"]].assign(day=flights["month"] * 31 + flights["day"])
     y = flights["dep_time"].isna()
     pipeline = make_pipeline(OneHotEncoder(), lm.LogisticRegression(max_iter=500))
+    fitted = CoresetEstimator(pipeline, 5000, random_state=0).fit(X, y)
+    c = fitted.coreset_
 
-    def level():
-        fitted = CoresetEstimator(pipeline, 5000, random_state=0).fit(X, y)
-        return fitted.predict_proba(X)[:, 1].mean() / y.mean()
+    def level(model):
+        return model.predict_proba(X)[:, 1].mean() / y.mean()
 
-    assert level() == pytest.approx(1, abs=0.1)
+    assert level(fitted) == pytest.approx(1, abs=0.1)
     monkeypatch.setattr("dppcoreset._estimators.weights._ROWS_PER_COEFFICIENT", 0)
-    assert level() > 1.15
+    assert level(fit_weighted(clone(pipeline), c.points, c.targets, c.weights)) > 1.15
