@@ -23,7 +23,7 @@ def exact_marginals(X, m, digits=150, counts=None):
 
     With `counts`, a row stands for that many copies, and its marginal is their sum.
     """
-    with localcontext(prec=digits):  # Decimal is written in C, and far quicker than mpmath.
+    with localcontext(prec=digits):  # Decimal is written in C, and quicker than mpmath.
         copies = np.ones(len(X)) if counts is None else counts
         roots = np.array([Decimal(int(c)).sqrt() for c in copies])
         columns = np.array([[Decimal(float(value)) for value in column] for column in X.T])
